@@ -1,0 +1,1 @@
+"""Levada runs flows: graphs of ready-made and user-written nodes, kept as plain files."""

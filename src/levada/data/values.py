@@ -1,0 +1,119 @@
+"""Values: JSON, plus integers of any size, decimals, dates, times with and without zone, and bytes.
+
+Values are never changed in place, so steps share them freely.
+"""
+
+import math
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from levada.data.lazy import Lazy
+from levada.problems import Failure
+
+Record = dict[str, Any]
+
+_KINDS: tuple[tuple[type | tuple[type, ...], str], ...] = (
+    (type(None), "null"),
+    (bool, "a boolean"),
+    ((int, float, Decimal), "a number"),
+    (str, "text"),
+    (bytes, "bytes"),
+    (datetime, "a time"),
+    (date, "a date"),
+    (time, "a time of day"),
+    (dict, "an object"),
+    ((list, tuple), "a list"),
+    (Lazy, "a table"),
+)
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_INTEGER = re.compile(r"[-+]?[0-9]+")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
+_SURE_DIGITS = 15
+
+
+def kind_of(value: object) -> str:
+    """What a message calls this value: "text", "a number", ..."""
+    return next((name for kind, name in _KINDS if isinstance(value, kind)), f"a Python {type(value).__name__}")
+
+
+def describe(value: object) -> str:
+    """The kind of a value and, where it is short, the value: `text "soon"`."""
+    if value is None or not isinstance(value, str | int | float | Decimal | date | time):
+        return kind_of(value)
+    shown = to_json(value)
+    return f"{kind_of(value)} {shown if len(shown) <= 60 else shown[:57] + '...'}"
+
+
+def parse_boolean(text: str) -> bool | None:
+    return _BOOLEANS.get(text.strip().lower())
+
+
+def parse_number(text: str) -> int | float | Decimal | None:
+    """The number that the text spells, as a decimal where a float would lose digits."""
+    text = text.strip()
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return _fraction(text) if _NUMBER.fullmatch(text) else None
+
+
+def _fraction(text: str) -> float | Decimal:
+    number = float(text)
+    if len(text) <= _SURE_DIGITS and number and math.isfinite(number):
+        return number
+    exact = Decimal(text)
+    return number if Decimal(repr(number)) == exact else exact
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Lazy):
+        return list(value)
+    raise TypeError(f"{kind_of(value)} is not a value")
+
+
+_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=_plain)
+_DECODER = msgspec.json.Decoder(float_hook=_fraction)
+
+
+def to_json_bytes(value: Any) -> bytes:
+    """Compact JSON: decimals keep their digits, dates and times are ISO 8601, bytes are base64, NaN is null."""
+    try:
+        return _ENCODER.encode(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Failure(f"cannot be written as JSON: {error}") from None
+
+
+def to_json(value: Any) -> str:
+    return to_json_bytes(value).decode()
+
+
+def from_json(text: str | bytes) -> Any:
+    """Parse JSON without rounding any number."""
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise Failure("the JSON is nested too deeply", "limit_exceeded") from None
+    except (msgspec.DecodeError, ValueError) as error:
+        raise Failure(f"not valid JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
+
+
+def as_text(value: Any) -> str:
+    """A value within text: null is empty; lists, objects and booleans are JSON."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    if isinstance(value, Decimal):
+        return format(value, "f")
+    if isinstance(value, date | time):
+        return to_json(value)[1:-1]
+    if isinstance(value, bool | dict | Sequence):
+        return to_json(value.load() if isinstance(value, Lazy) else value)
+    return str(value)
