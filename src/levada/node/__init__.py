@@ -1,0 +1,49 @@
+"""The node API: all that a node needs, whether it is built in or a user's own."""
+
+from levada.data.table import Table
+from levada.data.values import Record
+from levada.expressions import Expression
+from levada.node.context import Context, Level
+from levada.node.declaration import Effect, Example, Node, Settings
+from levada.node.ports import Data, Inputs, Outputs, Rows, as_rows
+from levada.node.setting_types import (
+    Assembled,
+    Duration,
+    FilePath,
+    Filled,
+    NameList,
+    NonNegativeInt,
+    PositiveInt,
+    RowExpression,
+    Sees,
+    TextForm,
+)
+from levada.problems import Failure
+
+__all__ = [
+    "Assembled",
+    "Context",
+    "Data",
+    "Duration",
+    "Effect",
+    "Example",
+    "Expression",
+    "Failure",
+    "FilePath",
+    "Filled",
+    "Inputs",
+    "Level",
+    "NameList",
+    "Node",
+    "NonNegativeInt",
+    "Outputs",
+    "PositiveInt",
+    "Record",
+    "RowExpression",
+    "Rows",
+    "Sees",
+    "Settings",
+    "Table",
+    "TextForm",
+    "as_rows",
+]

@@ -1,0 +1,122 @@
+"""`Node`: one class gives a node's settings, ports, effect, docs and examples."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
+
+import msgspec
+
+from levada.node.ports import Signature
+
+Effect = Literal["pure", "read", "write"]
+
+
+class Example(msgspec.Struct, frozen=True):
+    """A use of a node: shown in its docs, and run as a test."""
+
+    config: dict[str, Any]
+    given: Any = None
+    """The main input."""
+    out: Any = None
+    inputs: dict[str, Any] = {}
+    """Named inputs."""
+    ports: dict[str, Any] = {}
+    """What other ports carry."""
+    files: dict[str, str] = {}
+    """Text files in the flow's folder beforehand."""
+    writes: dict[str, str] = {}
+    """Text files there afterwards."""
+
+
+@dataclass_transform(kw_only_default=True, field_specifiers=(msgspec.field,))
+class _SettingsType(msgspec.StructMeta):
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
+        return super().__new__(cls, name, bases, namespace, kw_only=True, **options)
+
+
+class Settings(msgspec.Struct, metaclass=_SettingsType):
+    """A group of settings: annotated fields, each with a docstring.
+
+    `__post_init__` may raise `ValueError` for settings that do not go together. Its text goes on from "the step":
+    `ValueError('needs "low" to be below "high"')`.
+    """
+
+    one_of: ClassVar[tuple[str, ...]] = ()
+    """Settings of which exactly one must be given."""
+
+
+class Declaration:
+    """What the engine, the checker and the docs know of a node."""
+
+    def __init__(
+        self,
+        node: "type[Node]",
+        type: str,
+        effect: Effect = "write",
+        category: str | None = None,
+        quick: bool = False,
+    ) -> None:
+        self.node = node
+        self.type = type
+        self.effect = effect
+        """`write` unless declared otherwise, as that is safe for any code."""
+        package = node.__module__.split(".")
+        self.category = category or (package[2] if package[:2] == ["levada", "nodes"] else "custom")
+        self.quick = quick
+        """Its plain `def run` never blocks on small values, so for those it needs no thread."""
+        self.is_async = inspect.iscoroutinefunction(node.run)
+
+    @cached_property
+    def signature(self) -> Signature:
+        return Signature(self.node.run)
+
+
+DECLARED: dict[str, "type[Node]"] = {}
+"""Every node whose module has been imported, by type."""
+
+
+class _NodeType(_SettingsType):
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
+        node = super().__new__(cls, name, bases, namespace)
+        if options:
+            node.declaration = Declaration(node, **options)
+            _register(node)
+        return node
+
+
+def _register(node: "type[Node]") -> None:
+    from levada.node.registry import built_in
+
+    name = node.declaration.type
+    other = DECLARED.get(name)
+    owner = built_in().get(name) or (other and other.__module__)
+    # The same module may declare it again: a notebook cell that is run twice, or a reloaded file.
+    if owner and owner != node.__module__:
+        raise TypeError(f'the node type "{name}" is taken, by {owner}')
+    DECLARED[name] = node
+
+
+class Node(Settings, metaclass=_NodeType):
+    """Subclass with `type="name"`, and perhaps `effect`, `category` and `quick`; then write `run`.
+
+    The parameters of `run` are the node's inputs (see `Signature`). It returns the value of `out`, or `Outputs`, or
+    raises. A plain `def` runs off the event loop. An instance holds a step's settings and may serve many runs at once.
+    """
+
+    declaration: ClassVar[Declaration]
+    ports: ClassVar[Mapping[str, str]] = {}
+    """What each output port carries. `out` and `error` exist whether or not they are described."""
+    examples: ClassVar[list[Example]] = []
+
+    if TYPE_CHECKING:
+        run: ClassVar[Callable[..., Any]]
+
+    @classmethod
+    def port_names(cls, config: Mapping[str, Any]) -> list[str]:
+        """The ports besides `out` and `error`, given the settings as they are written."""
+        return list(cls.ports)
+
+    def step_effect(self) -> Effect:
+        """The effect with these settings."""
+        return self.declaration.effect

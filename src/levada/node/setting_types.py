@@ -1,0 +1,108 @@
+"""Types for settings, beyond Python's own."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self
+
+from msgspec import Meta
+
+from levada.data.values import as_text, parse_number
+from levada.expressions import Expression
+
+
+class Sees(NamedTuple):
+    """Marks an expression that has names of its own, which the node gives it."""
+
+    names: tuple[str, ...]
+
+
+class TextForm(NamedTuple):
+    """Marks a type that may also be written as text. `parse` gives None for text that is not of that form."""
+
+    parse: Callable[[str], Any]
+    expected: str
+
+
+class Filled(NamedTuple):
+    """What a template gave."""
+
+    value: Any
+    trusted: bool
+    """It comes from the flow's author alone, as a secret does, and not from the run's data."""
+
+
+class Assembled:
+    """Base for a setting in which written text and data must be told apart, so that data stays data."""
+
+    __slots__ = ()
+
+    @classmethod
+    def assemble(cls, pieces: Sequence[str | Filled], folder: Path) -> Self:
+        """Put the pieces together. A `ValueError` goes on from the setting's name: "must not hold a line break"."""
+        raise NotImplementedError
+
+
+class FilePath(Assembled):
+    """A local path, from the flow's folder. Data in it cannot leave the folder written before it."""
+
+    __slots__ = ("_text", "path", "pattern")
+
+    def __init__(self, text: str, folder: Path = Path(), pattern: str | None = None) -> None:
+        self._text = text
+        self.path = (folder / text).absolute()
+        self.pattern = os.path.join(glob.escape(os.fspath(folder.absolute())), pattern or text)
+        """The same as a glob, in which only written characters are wildcards."""
+
+    @classmethod
+    def assemble(cls, pieces: Sequence[str | Filled], folder: Path) -> Self:
+        text = pattern = ""
+        fence = None
+        for piece in pieces:
+            if isinstance(piece, str):
+                part = piece if text else os.path.expanduser(piece)
+                pattern += part
+            else:
+                part = as_text(piece.value)
+                pattern += glob.escape(part)
+                if not piece.trusted and fence is None:
+                    fence = os.path.dirname(text)
+            text += part
+        if not text or "\0" in text:
+            raise ValueError("must not be empty or hold a null character")
+        if fence is not None and not Path(os.path.normpath(folder / text)).is_relative_to(
+            os.path.normpath(folder / fence)
+        ):
+            where = f'the folder "{fence}"' if fence else "the flow's folder"
+            raise ValueError(f'must stay within {where}, but the run\'s data made it "{text}"')
+        return cls(text, folder, pattern)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+_DURATION = re.compile(r"([0-9]*\.?[0-9]+)\s*(ms|s|m|h|d|w)\s*")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def parse_duration(text: str) -> float | None:
+    """Seconds, from `90`, `250ms`, `2h` or `1h30m`."""
+    if (number := parse_number(text)) is not None:
+        return float(number)
+    if not text.strip() or _DURATION.sub("", text).strip():
+        return None
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION.findall(text))
+
+
+def _split_names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+PositiveInt = Annotated[int, Meta(gt=0)]
+NonNegativeInt = Annotated[int, Meta(ge=0)]
+Duration = Annotated[float, Meta(ge=0), TextForm(parse_duration, "a duration such as 250ms, 90s, 2h or 3d")]
+NameList = Annotated[list[str], TextForm(_split_names, "a list of names, or names with commas between")]
+RowExpression = Annotated[Expression, Sees(("record",))]
+"""An expression that applies to each row, as `record`."""

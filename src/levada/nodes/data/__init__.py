@@ -1,0 +1,1 @@
+"""Nodes that shape values and rows."""
