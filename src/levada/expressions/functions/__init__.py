@@ -1,0 +1,6 @@
+"""The functions of the language, by family. This is loaded when an expression first calls one."""
+
+from levada.expressions.functions import collections
+from levada.expressions.functions.registry import FUNCTIONS
+
+__all__ = ["FUNCTIONS", "collections"]

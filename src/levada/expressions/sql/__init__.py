@@ -1,0 +1,1 @@
+"""Compiles expressions over `record` to DuckDB SQL."""

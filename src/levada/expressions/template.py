@@ -1,0 +1,81 @@
+"""Text with `{{ expressions }}` in it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from levada.data.values import as_text
+from levada.expressions.environment import Environment
+from levada.expressions.errors import ExpressionError
+from levada.expressions.expression import Expression
+from levada.expressions.translation import Reference
+
+_OPENING = re.compile(r"\\?\{\{")
+_BRACE_OR_TEXT = re.compile(r"""[{}]|('''|\"\"\"|'|")(?:\\.|[^\\])*?\1""", re.DOTALL)
+_LITERAL_HINT = "write \\{{ for the braces themselves"
+
+
+class Template:
+    """Text in which each `{{ expression }}` stands for its value, and `\\{{` for two braces."""
+
+    __slots__ = ("expressions", "parts", "references", "text", "volatile", "whole")
+
+    def __init__(self, text: str) -> None:
+        placed = [(offset, part) for offset, part in _split(text) if part]
+        self.text = text
+        self.parts: tuple[str | Expression, ...] = tuple(part for _, part in placed)
+        self.expressions = tuple(part for part in self.parts if isinstance(part, Expression))
+        self.references: tuple[Reference, ...] = tuple(
+            reference._replace(offset=offset + reference.offset)
+            for offset, part in placed
+            if isinstance(part, Expression)
+            for reference in part.references
+        )
+        self.volatile = any(expression.volatile for expression in self.expressions)
+        alone = self.parts[1:] in ((), ("\n",)) and self.parts[:1] == self.expressions
+        self.whole = self.expressions[0] if alone and self.expressions else None
+        """The expression, when the text is nothing else, but for the line break that ends a YAML block."""
+
+    def __repr__(self) -> str:
+        return f"Template({self.text!r})"
+
+    def combine(self, values: Sequence[Any]) -> Any:
+        """The result, given the value of each expression."""
+        if self.whole:
+            return values[0]
+        remaining = iter(values)
+        return "".join([part if isinstance(part, str) else as_text(next(remaining)) for part in self.parts])
+
+    def evaluate(self, env: Environment) -> Any:
+        if self.whole:
+            return self.whole.evaluate(env)
+        return self.combine([expression.evaluate(env) for expression in self.expressions])
+
+
+def _split(text: str) -> Iterator[tuple[int, str | Expression]]:
+    start = position = 0
+    while opening := _OPENING.search(text, position):
+        position = opening.end()
+        if opening[0] != "{{":
+            continue
+        yield start, text[start : opening.start()].replace("\\{{", "{{")
+        end = _closing(text, position)
+        try:
+            yield position, Expression(text[position:end])
+        except ExpressionError as error:
+            raise ExpressionError(error.message, error.hint, position + error.offset) from None
+        start = position = end + len("}}")
+    yield start, text[start:].replace("\\{{", "{{")
+
+
+def _closing(text: str, start: int) -> int:
+    """Where the `}}` is that ends the expression, past those in its texts and objects."""
+    depth = 0
+    for token in _BRACE_OR_TEXT.finditer(text, start):
+        if token[0] == "{":
+            depth += 1
+        elif token[0] == "}" and depth:
+            depth -= 1
+        elif text.startswith("}}", token.start()):
+            return token.start()
+    raise ExpressionError("this {{ is never closed", _LITERAL_HINT, start - len("{{"))
