@@ -1,0 +1,1 @@
+"""File formats, for local files and for whatever else holds bytes."""

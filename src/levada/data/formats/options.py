@@ -1,0 +1,48 @@
+"""The settings of the formats, declared once: a node that reads or writes files inherits them."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+FormatName = Literal["csv", "tsv", "json", "jsonl", "parquet", "arrow"]
+Delimiter = Annotated[str, msgspec.Meta(min_length=1, max_length=1)]
+
+
+class ReadOptions(msgspec.Struct, kw_only=True):
+    """How bytes become a value or a table."""
+
+    file_format: FormatName | None = None
+    """By default, what the file's extension says."""
+    delimiter: Delimiter | None = None
+    """CSV: the character between cells. By default it is found from the first rows."""
+    encoding: str = "utf-8"
+    """The encoding of a text file, such as `cp1252` or `utf-16`."""
+    header: bool = True
+    """CSV: the first row names the columns."""
+    skip_rows: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    """CSV: the number of lines above the header. By default a title is passed over."""
+    decimal: Literal[".", ","] | None = None
+    """CSV: the decimal mark. By default it is found from the first rows."""
+    date_format: str | None = None
+    """CSV: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates."""
+    types: dict[str, str] | Literal["text"] | None = None
+    """CSV: types by column, such as `{amount: "decimal(12,2)"}`; or `text` for every column."""
+    as_table: bool = False
+    """JSON: the document is an array of objects, to be read as a table of any size."""
+
+
+class WriteOptions(msgspec.Struct, kw_only=True):
+    """How a value or a table becomes bytes."""
+
+    file_format: FormatName | None = None
+    """By default, what the file's extension says."""
+    delimiter: Delimiter | None = None
+    """CSV: the character between cells. By default a comma, and in TSV a tab."""
+    header: bool = True
+    """CSV: start with a row of column names."""
+    raw: bool = False
+    """CSV: put no apostrophe before text that a spreadsheet would run as a formula."""
+
+    def __post_init__(self) -> None:
+        if self.delimiter in ('"', "\n", "\r", "\0"):
+            raise ValueError('needs a "delimiter" that is not a quote, a line break or a null character')
