@@ -3,9 +3,11 @@
 Inside a query the columns are called `c0`, `c1`, ...: DuckDB's names ignore case, and users' names must not.
 """
 
+import glob
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -77,6 +79,11 @@ def quote(text: str) -> str:
     """Text as an SQL literal."""
     quoted = "'" + text.replace("'", "''") + "'"
     return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
+
+
+def quote_path(path: Path) -> str:
+    """A file for DuckDB to read, which would take `*`, `?` and `[` in its name for wildcards."""
+    return quote(glob.escape(str(path.absolute())))
 
 
 def literal(value: Any) -> Term:

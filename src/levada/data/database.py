@@ -1,0 +1,94 @@
+"""The process's one DuckDB instance."""
+
+import atexit
+import ctypes
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from levada.data.budget import Budget, Weight, memory_limit
+from levada.data.work import current_work
+
+Cursor = duckdb.DuckDBPyConnection
+
+_MEMORY_PER_THREAD = 128 * 10**6
+_SETTINGS = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    # A long IN list would become a join, which reorders rows.
+    "disabled_optimizers": "in_clause",
+    "enable_external_file_cache": False,
+    "preserve_insertion_order": True,
+    "python_enable_replacements": False,
+}
+
+
+class _Instance:
+    def __init__(self) -> None:
+        self.process = os.getpid()
+        self.budget = Budget(memory_limit())
+        self.spill_folder = tempfile.mkdtemp(prefix="levada-spill-")
+        atexit.register(self._clean)
+        limits = {"memory_limit": f"{self.budget.limit}B", "temp_directory": self.spill_folder}
+        self.connection = duckdb.connect(config={**_SETTINGS, **limits})
+        [(cores,)] = self.connection.execute("SELECT current_setting('threads')").fetchall()
+        threads = max(1, min(cores, self.budget.limit // _MEMORY_PER_THREAD))
+        self.connection.execute(f"SET GLOBAL TimeZone = 'UTC'; SET threads = {threads}")
+
+    def _clean(self) -> None:
+        if self.process == os.getpid():
+            shutil.rmtree(self.spill_folder, ignore_errors=True)
+
+
+_instance: _Instance | None = None
+_opening = threading.Lock()
+
+
+def _shared() -> _Instance:
+    global _instance
+    with _opening:
+        _instance = _instance or _Instance()
+        return _instance
+
+
+def _forget_after_fork() -> None:
+    global _instance, _opening
+    if _instance:
+        # Closing the parent's instance would wait for threads that the child does not have, so it is never freed.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(_instance))
+    _instance, _opening = None, threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_after_fork)
+
+
+def connect() -> Cursor:
+    """A cursor of the caller's own, to be closed."""
+    cursor = _shared().connection.cursor()
+    cursor.execute("SET enable_progress_bar = false")
+    return cursor
+
+
+@contextmanager
+def session(weight: Weight = "light") -> Iterator[Cursor]:
+    """A cursor with a place in the budget. Cancelling the step interrupts it."""
+    with _shared().budget.place(weight), connect() as cursor, current_work().interruptible(cursor.interrupt):
+        yield cursor
+
+
+def fetch(sql: str) -> list[tuple[Any, ...]]:
+    """The rows of a query that has few. DuckDB's errors are the caller's to explain."""
+    with session() as cursor:
+        return cursor.execute(sql).fetchall()
+
+
+def describe(sql: str) -> list[tuple[str, str]]:
+    """The name and type of each column of a query."""
+    with connect() as cursor, current_work().interruptible(cursor.interrupt):
+        return [(name, kind) for name, kind, *_ in cursor.execute(f"DESCRIBE {sql}").fetchall()]

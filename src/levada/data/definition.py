@@ -1,0 +1,134 @@
+"""What one table's `build` says: its SQL, what that needs, and what it takes from its inputs."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from levada.data.columns import Column, Relation, Select, quote
+from levada.data.disk import Stamp
+from levada.data.source import Source
+from levada.problems import Failure
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from levada.data.table import Table
+
+ArrowRows: TypeAlias = "pa.Table | Callable[[], pa.RecordBatchReader]"
+Cell: TypeAlias = tuple[int, int]
+"""A column of an input: the input's place among the inputs, and the column's position."""
+
+# Both are random, so that no text in a user's data or expression can pass for them.
+_MARK = os.urandom(6).hex()
+_ALIAS = f"r{os.urandom(3).hex()}_"
+_REFERENCE = re.compile(rf"\b{_ALIAS}(\d+)(?:\.c(\d+)|(\.\*))")
+_HIDDEN = re.compile(rf"(?<!{_ALIAS}\d\.)\bc\d+\b(?<!AS c\d)(?<!AS c\d\d)")
+_RAISED = re.compile(rf"[\w ]+: {_MARK}(\w+) (\w+) (.*){_MARK}", re.DOTALL)
+_serials = count()
+
+
+def fresh(prefix: str) -> str:
+    return f"{prefix}_{next(_serials)}"
+
+
+class Recipe(NamedTuple):
+    """How a table gets its rows now. It is replaced whole when the table is spooled, settled or stood in for."""
+
+    build: "Callable[..., Select | Table] | Source"
+    inputs: "tuple[Table, ...]" = ()
+    files: tuple[Stamp, ...] = ()
+
+
+class Builder:
+    """What a `build` may ask of the query that it becomes part of."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.arrows: dict[str, ArrowRows] = {}
+
+    def fail(self, message_sql: str, code: str = "invalid_data") -> str:
+        """SQL that fails the table's step with that text, if a row reaches it."""
+        return f"error(concat({quote(f'{_MARK}{self._name} {code} ')}, {message_sql}, '{_MARK}'))"
+
+    def arrow(self, rows: ArrowRows) -> str:
+        """The name, for FROM, of an Arrow table or of a maker of readers. Its columns are called `c0`, `c1`, ..."""
+        name = fresh("arrow")
+        self.arrows[name] = rows
+        return name
+
+    def fresh(self, prefix: str) -> str:
+        """An alias that nothing else has."""
+        return fresh(prefix)
+
+
+def raised(error: str) -> tuple[str, Failure] | None:
+    """The name of the table and its failure, if DuckDB's error came from `Builder.fail`."""
+    found = _RAISED.match(error)
+    return (found[1], Failure(found[3], found[2])) if found else None
+
+
+class _Watched(Relation):
+    """Notes the columns that a build asks about: their types may decide SQL in which they never appear."""
+
+    asked: set[int]
+
+    def position(self, name: str) -> int:
+        position = super().position(name)
+        self.asked.add(position)
+        return position
+
+
+def relations(names: Sequence[str], given: Sequence[tuple[Column, ...]]) -> list[_Watched]:
+    watched = []
+    for place, (name, columns) in enumerate(zip(names, given, strict=True)):
+        watched.append(_Watched(f"{_ALIAS}{place}", f"{name} AS {_ALIAS}{place}", columns))
+        watched[-1].asked = set()
+    return watched
+
+
+def select_sql(select: Select) -> str:
+    """A table with no columns gets one here, as SQL has no other way to keep its rows."""
+    fields = ", ".join(f"{sql} AS c{position}" for position, (_, sql) in enumerate(select.fields))
+    return f"SELECT {fields or 'true AS present'} {select.clauses}"
+
+
+class Definition:
+    """A recipe's SQL. It holds for as long as the inputs' columns are those that it was `given`."""
+
+    def __init__(self, recipe: Recipe, select: Select, builder: Builder, inputs: Sequence[_Watched]) -> None:
+        self.recipe = recipe
+        self.select = select
+        self.arrows = builder.arrows
+        self.columns = tuple(column for column, _ in select.fields)
+        self.given = [relation.columns for relation in inputs]
+        self._inputs = inputs
+
+    @cached_property
+    def sql(self) -> str:
+        return select_sql(self.select)
+
+    @cached_property
+    def scans(self) -> list[int]:
+        """How many times the SQL reads each input."""
+        return [self.sql.count(relation.sql) for relation in self._inputs]
+
+    @cached_property
+    def origins(self) -> list[list[Cell]]:
+        """For each column, every mention of an input's column in its SQL."""
+        return [list(self._mentions(sql)) for _, sql in self.select.fields]
+
+    def used(self, wanted: set[int]) -> set[Cell]:
+        """The inputs' columns that the `wanted` columns, the choice of rows or the build itself depend on."""
+        used = {(place, position) for place, relation in enumerate(self._inputs) for position in relation.asked}
+        return used.union(self._mentions(self.select.clauses), *(self.origins[position] for position in wanted))
+
+    def _mentions(self, sql: str) -> Iterator[Cell]:
+        # Where an input's column is reached under another name, as through a subquery's `*`, all of them count.
+        if _HIDDEN.search(sql):
+            yield from ((place, position) for place, given in enumerate(self.given) for position in range(len(given)))
+        for place, position, star in _REFERENCE.findall(sql):
+            for each in range(len(self.given[int(place)])) if star else [int(position)]:
+                yield int(place), each

@@ -1,0 +1,49 @@
+"""DuckDB's errors in a user's words."""
+
+import re
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from levada.data.plan import Plan
+from levada.problems import Failure
+
+if TYPE_CHECKING:
+    from levada.data.table import Table
+
+_DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large|max_temp_directory_size")
+_CANNOT_WRITE = re.compile(
+    r'IO Error: .*?"(.*)": (Permission denied|Read-only file system|Is a directory|Not a directory)'
+)
+_OVERFLOW = re.compile(r"Overflow in (\w+) of \S+ \((.*)\)")
+_INTERNALS = re.compile(r"^[\w ]*Error: |,? when casting from source column .*| in column \S+$")
+
+
+def machine_failure(error: Exception) -> Failure | None:
+    """The failure, if it is one of the disk or the memory and not of any table's rows."""
+    text = str(error)
+    if not text.startswith(("IO Error", "Out of Memory Error")):
+        return None
+    if full := _DISK_FULL.search(text):
+        reason = "" if full[0].startswith("max_") else f" ({full[0].lower()})"
+        return Failure(f"the disk has no room for the rows{reason}; free some space, and resume the run", "disk_full")
+    if refused := _CANNOT_WRITE.match(text):
+        return Failure(f"cannot open {refused[1]}: {refused[2].lower()}", "permission_denied")
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return Failure("the rows need more memory than tables may use; raise LEVADA_MEMORY_LIMIT", "limit_exceeded")
+    return None
+
+
+def row_failure(error: Exception, table: "Table | None", plan: Plan) -> Failure:
+    """What went wrong in a table's own SQL, or with no table in what was done with the rows."""
+    text = _INTERNALS.sub("", str(error).partition("\n")[0]).rstrip("!. ")
+    if overflow := _OVERFLOW.match(text):
+        text = f"{overflow[2]} is too large: arithmetic in a table holds 64 bits, or 38 digits for decimals"
+    given = plan.definitions[table].given if table else [plan.columns]
+
+    def name(mention: re.Match[str]) -> str:
+        columns = given[int(mention[1] or 0)] if given else plan.definitions[table or plan.root].columns
+        return f'"{columns[int(mention[2])].name}"' if int(mention[2]) < len(columns) else mention[0]
+
+    text = re.sub(r"""(?<![\w'"])(?:r[0-9a-f]{6}_(\d+)\.)?c(\d+)\b""", name, text)
+    return Failure(f"cannot compute the rows: {text}", step=table.step if table else None)

@@ -1,0 +1,58 @@
+"""Records and Arrow data as tables."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from levada.data.arrow import inbound
+from levada.data.columns import Column, Select
+from levada.data.definition import ArrowRows
+from levada.data.records import keep, spill, to_arrow
+from levada.data.table import Table
+from levada.data.values import Record
+
+
+def from_records(records: Iterable[Record]) -> Table:
+    if isinstance(records, list):
+        columns, rows = to_arrow(records)
+        return _table(_typed(columns), rows, len(records))
+    length = 0
+
+    def counted() -> Iterator[Record]:
+        nonlocal length
+        for record in records:
+            length += 1
+            yield record
+
+    columns, scan = spill(counted())
+    return _table(_typed(columns), scan, length)
+
+
+def from_arrow(source: Any) -> Table:
+    reader = pa.RecordBatchReader.from_stream(source)
+    fields = inbound(reader.schema)
+    names = [f"c{position}" for position in range(len(fields))]
+    if isinstance(source, pa.Table | pa.RecordBatch):
+        return _table(fields, reader.read_all().rename_columns(names), source.num_rows)
+    length = 0
+
+    def renamed() -> Iterator[pa.RecordBatch]:
+        nonlocal length
+        for batch in reader:
+            length += batch.num_rows
+            yield batch.rename_columns(names)
+
+    schema = pa.schema([field.with_name(name) for field, name in zip(reader.schema, names, strict=True)])
+    scan = keep(pa.RecordBatchReader.from_batches(schema, renamed()))
+    return _table(fields, scan, length)
+
+
+def _typed(columns: Sequence[Column]) -> list[tuple[Column, str]]:
+    return [(column, "NULL" if column.type == "NULL" else f"c{at}::{column.type}") for at, column in enumerate(columns)]
+
+
+def _table(fields: Sequence[tuple[Column, str]], rows: ArrowRows, length: int) -> Table:
+    table = Table(lambda builder: Select(fields, f"FROM {builder.arrow(rows) if fields else f'range({length})'}"))
+    table.known_length = length
+    return table

@@ -1,0 +1,125 @@
+"""Fusion: a table and all the lazy tables before it, as one query."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from levada.data.columns import NoSuchColumn
+from levada.data.definition import Definition, select_sql
+from levada.data.source import Source
+from levada.problems import Failure
+
+if TYPE_CHECKING:
+    from levada.data.table import Table
+
+MAX_FUSED_TABLES = 50
+"""A table that is read twice counts twice."""
+MAX_FUSED_MENTIONS = 500
+"""DuckDB may copy a column's expression into each mention of it, which along a chain can double at every step."""
+
+
+class Plan:
+    """The definitions of a table and its lineage, inputs first, as they are at one moment."""
+
+    def __init__(self, root: "Table") -> None:
+        self.root = root
+        self.definitions: dict[Table, Definition] = {}
+        while not self._define():
+            self.definitions.clear()
+        self.columns = self.definitions[root].columns
+
+    def _define(self) -> bool:
+        """False if a build failed on types that have since widened."""
+        pending = [self.root]
+        while pending:
+            table = pending[-1]
+            recipe = table.recipe
+            if table in self.definitions:
+                pending.pop()
+            elif missing := [each for each in recipe.inputs if each not in self.definitions]:
+                pending.extend(reversed(missing))
+            else:
+                try:
+                    definition = table.define(recipe, [self.definitions[each].columns for each in recipe.inputs])
+                except Failure as failure:
+                    if failure.step == table.step and not isinstance(failure, NoSuchColumn) and self._widened():
+                        return False
+                    raise
+                if definition is None:
+                    return False
+                self.definitions[table] = definition
+        return True
+
+    def _widened(self) -> bool:
+        self.settle(self.unsure())
+        return any(Plan(table).columns != self.definitions[table].columns for table in self.unsure())
+
+    @property
+    def heavy(self) -> bool:
+        return any(definition.select.heavy for definition in self.definitions.values())
+
+    @property
+    def stops_early(self) -> bool:
+        return any(definition.select.stops_early for definition in self.definitions.values())
+
+    @property
+    def outdated(self) -> bool:
+        """One of its tables has since been spooled or settled."""
+        return any(table.recipe is not definition.recipe for table, definition in self.definitions.items())
+
+    def unsure(self) -> "dict[Table, frozenset[int]]":
+        """The columns of each source that are still a guess."""
+        sources = {table: definition.recipe.build for table, definition in self.definitions.items()}
+        return {table: each.unsure for table, each in sources.items() if isinstance(each, Source) and each.unsure}
+
+    def checked(self) -> "dict[Table, frozenset[int]]":
+        """Those of the unsure columns that the root's rows depend on."""
+        if not (unsure := self.unsure()):
+            return {}
+        wanted: dict[Table, set[int]] = {table: set() for table in self.definitions}
+        wanted[self.root] = set(range(len(self.columns)))
+        for table, definition in reversed(self.definitions.items()):
+            for place, position in definition.used(wanted[table]):
+                wanted[definition.recipe.inputs[place]].add(position)
+        return {table: positions & wanted[table] for table, positions in unsure.items()}
+
+    def settle(self, columns: "dict[Table, frozenset[int]]") -> None:
+        for table, positions in columns.items():
+            table.settle(positions)
+
+    def to_spool(self) -> "list[Table]":
+        """The tables to compute first, in order: to keep the query small, or so that all readers see the same rows.
+
+        Only heavy tables can differ between two readings, as a join does in its order.
+        """
+        chosen = []
+        scans: Counter[Table] = Counter()
+        for definition in self.definitions.values():
+            for each, times in zip(definition.recipe.inputs, definition.scans, strict=True):
+                scans[each] += times
+        sizes: dict[Table, int] = {}
+        mentions: dict[Table, list[int]] = {}
+        heavy: set[Table] = set()
+        for table, definition in self.definitions.items():
+            inputs = definition.recipe.inputs
+            size = 1 + sum(sizes[each] * times for each, times in zip(inputs, definition.scans, strict=True))
+            counts = [sum(mentions[inputs[place]][at] for place, at in cells) or 1 for cells in definition.origins]
+            is_heavy = definition.select.heavy or not heavy.isdisjoint(inputs)
+            too_large = size >= MAX_FUSED_TABLES or max(counts, default=0) >= MAX_FUSED_MENTIONS
+            if table is not self.root and (too_large or (is_heavy and (table.shared or scans[table] > 1))):
+                chosen.append(table)
+                size, counts, is_heavy = 1, [1] * len(counts), False
+            sizes[table], mentions[table] = size, counts
+            if is_heavy:
+                heavy.add(table)
+        return chosen
+
+    def sql(self, select: str | None = None) -> str:
+        """The query for the root's rows, or for a `select` from them."""
+        checked = self.checked()
+        parts = []
+        for table, definition in self.definitions.items():
+            source = definition.recipe.build
+            sql = select_sql(source.select(checked.get(table, frozenset()))) if isinstance(source, Source) else None
+            # A materialized part would lose the order of its rows.
+            parts.append(f"{table.name} AS NOT MATERIALIZED ({sql or definition.sql})")
+        return f"WITH {', '.join(parts)} {select or 'SELECT *'} FROM {self.root.name}"

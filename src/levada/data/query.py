@@ -1,0 +1,196 @@
+"""Running a plan: again if a guess was wrong, and otherwise to its rows or to the step that is at fault."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import duckdb
+
+from levada.data import database
+from levada.data.budget import Weight
+from levada.data.columns import Column
+from levada.data.database import Cursor
+from levada.data.definition import ArrowRows, raised
+from levada.data.faults import machine_failure, row_failure
+from levada.data.plan import Plan
+from levada.data.work import current_work
+from levada.problems import Failure
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from levada.data.table import Table
+
+T = TypeVar("T")
+Action = Callable[[Cursor, Plan], T]
+
+BATCH_ROWS = 16_384
+
+
+class _Feed:
+    """Arrow rows that DuckDB may scan any number of times. It keeps their exception, which DuckDB would flatten."""
+
+    def __init__(self, rows: ArrowRows) -> None:
+        self._rows = rows
+        self.error: BaseException | None = None
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        import pyarrow as pa
+
+        if not callable(self._rows):
+            return self._rows.__arrow_c_stream__(requested_schema)
+        reader = self._rows()
+        return pa.RecordBatchReader.from_batches(reader.schema, self._watch(reader)).__arrow_c_stream__()
+
+    def _watch(self, reader: "pa.RecordBatchReader") -> "Iterator[pa.RecordBatch]":
+        try:
+            yield from reader
+        except Failure as error:
+            self.error = error
+            raise
+
+
+def run(table: "Table", action: Action[T], *, stops_early: bool = False) -> T:
+    """What `action` makes of the table's plan. It may be called again, so it must leave nothing half done."""
+    alone = False
+    while True:
+        plan = _prepare(table, settled=stops_early)
+        try:
+            result = _attempt(plan, action, "alone" if alone else None)
+        except duckdb.OutOfMemoryException as error:
+            if alone:
+                raise _blame(plan, error) from None
+            alone = True
+        except (duckdb.Error, Failure) as error:
+            if not _mended(plan, error):
+                raise _blame(plan, error) from None
+        else:
+            if not stops_early:
+                _mark_computed(plan)
+            return result
+
+
+def stream(table: "Table") -> "tuple[tuple[Column, ...], pa.RecordBatchReader]":
+    """The rows as they are computed. It takes no place in the budget, as its reader may run queries meanwhile."""
+    import pyarrow as pa
+
+    plan = _prepare(table, settled=True)
+    cursor = database.connect()
+
+    def batches() -> "Iterator[Any]":
+        try:
+            with cursor, _reading(plan, cursor):
+                with current_work().interruptible(cursor.interrupt):
+                    reader = cursor.sql(plan.sql()).to_arrow_reader(BATCH_ROWS)
+                yield reader.schema
+                while True:
+                    with current_work().interruptible(cursor.interrupt):
+                        batch = next(reader, None)
+                    if batch is None:
+                        break
+                    yield batch
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            raise _blame(plan, error) from None
+        _mark_computed(plan)
+
+    rows = batches()
+    return plan.columns, pa.RecordBatchReader.from_batches(next(rows), rows)
+
+
+def touch_all(cursor: Cursor, plan: Plan) -> int:
+    """Compute every cell, and count the rows."""
+    cells = "".join(f", max(hash(c{position}))" for position in range(len(plan.columns)))
+    count: int = cursor.execute(plan.sql(f"SELECT count(*){cells}")).fetchall()[0][0]
+    return count
+
+
+def _prepare(table: "Table", *, settled: bool) -> Plan:
+    """A plan that one query can run, and whose guards will see every row."""
+    while True:
+        plan = Plan(table)
+        if first := plan.to_spool():
+            for each in first:
+                each.spool()
+        elif (checked := plan.checked()) and (settled or plan.stops_early or _skips_a_scan(plan)):
+            # A stream cannot start again, so even a source that it takes no column from must be known to parse.
+            plan.settle(
+                {each: positions or plan.unsure()[each] for each, positions in checked.items() if positions or settled}
+            )
+            if (plan := Plan(table)) and not any(plan.checked().values()):
+                return plan
+        else:
+            return plan
+
+
+def _skips_a_scan(plan: Plan) -> bool:
+    """Whether DuckDB can tell without reading that some rows are not needed, as it can from `WHERE false`."""
+    with suppress(duckdb.Error), database.connect() as cursor, _reading(plan, cursor):
+        return "EMPTY_RESULT" in cursor.execute(f"EXPLAIN (FORMAT json) {plan.sql()}").fetchall()[0][1]
+    return False
+
+
+def _attempt(plan: Plan, action: Action[T], weight: Weight | None = None) -> T:
+    with database.session(weight or ("heavy" if plan.heavy else "light")) as cursor, _reading(plan, cursor):
+        return action(cursor, plan)
+
+
+@contextmanager
+def _reading(plan: Plan, cursor: Cursor) -> Iterator[None]:
+    """Give the cursor the plan's Arrow rows, and see that its files stay as they were."""
+    feeds = []
+    for table, definition in plan.definitions.items():
+        for name, rows in definition.arrows.items():
+            feeds.append((table, _Feed(rows)))
+            with table.blamed():
+                cursor.register(name, feeds[-1][1])
+    _check_files(plan)
+    try:
+        yield
+    except Exception:
+        _check_files(plan)
+        for table, feed in feeds:
+            if feed.error:
+                with table.blamed():
+                    raise feed.error from None
+        raise
+    _check_files(plan)
+
+
+def _check_files(plan: Plan) -> None:
+    for table, definition in plan.definitions.items():
+        for stamp in definition.recipe.files:
+            with table.blamed():
+                stamp.check()
+
+
+def _mark_computed(plan: Plan) -> None:
+    for table in plan.definitions:
+        table.computed = True
+
+
+def _mended(plan: Plan, error: Exception) -> bool:
+    """Whether another attempt would differ: a guess was open, or a table has been spooled meanwhile."""
+    if not plan.outdated and isinstance(error, duckdb.Error) and not machine_failure(error):
+        plan.settle(plan.unsure())
+    return plan.outdated
+
+
+def _blame(plan: Plan, error: Exception) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    if failure := _raised_in(plan, error) or machine_failure(error):
+        return failure
+    for table in plan.definitions:
+        try:
+            _attempt(Plan(table), touch_all)
+        except duckdb.Error as own:
+            return _raised_in(plan, own) or machine_failure(own) or row_failure(own, table, plan)
+    return row_failure(error, None, plan)
+
+
+def _raised_in(plan: Plan, error: Exception) -> Failure | None:
+    if not (found := raised(str(error))):
+        return None
+    name, failure = found
+    failure.step = next(table.step for table in plan.definitions if table.name == name)
+    return failure

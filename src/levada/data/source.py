@@ -1,0 +1,40 @@
+"""Files whose types are guessed from a sample, and proved by the queries that read them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from levada.data.columns import Column, Select
+
+
+class Source(ABC):
+    """What a table may be given in place of a `build`. It never changes: settling it gives another.
+
+    A query asks for guards on the unsure columns that its steps use or look at. If it fails, for any reason, the
+    source is settled and the query is built and run again. A query that may stop early, or whose rows leave as they
+    come, settles those columns first.
+    """
+
+    columns: tuple[Column, ...]
+    """Their names are final."""
+    unsure: frozenset[int]
+    """The positions of the columns that have not been seen to the end."""
+
+    @abstractmethod
+    def select(self, checked: frozenset[int]) -> Select:
+        """The rows. The query must fail if the guess is wrong for any row of a `checked` column: see `guarded`."""
+
+    @abstractmethod
+    def settled(self, positions: frozenset[int]) -> "Source":
+        """This source with those columns read to the end, in one pass. A fault in the file is a `Failure`."""
+
+
+def guarded(fields: Sequence[tuple[Column, str]], scan: str, holds: str) -> Select:
+    """The fields of the rows of `scan`, where any row for which `holds` is not true fails the query.
+
+    DuckDB moves no filter below `error()`. Every field hangs on it, so no later step can hide a row from the guard.
+    """
+    guard = f"CASE WHEN {holds} THEN true ELSE error('a guess was wrong') END"
+    return Select(
+        [(column, f"CASE WHEN sound THEN {sql} END") for column, sql in fields],
+        f"FROM (SELECT *, {guard} AS sound FROM {scan}) WHERE sound",
+    )

@@ -1,0 +1,57 @@
+"""Spools: a table's rows in a Parquet file, with their types exact."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from levada.data.columns import Column, Select, quote, quote_path
+from levada.data.disk import sync
+
+if TYPE_CHECKING:
+    from levada.data.database import Cursor
+    from levada.data.plan import Plan
+
+GROUP_ROWS = 32_768
+"""Rows to a row group, which is what reading any one row costs."""
+
+_ROUNDED = re.compile(r"""("[^"]*"|'[^']*')|\b(?:U?HUGEINT|INTERVAL|BIGNUM|BIT)\b(?! \w)""")
+"""Types that Parquet would change, outside the quoted names within a nested type."""
+
+
+class Spool(NamedTuple):
+    """A table's rows in a file of the run's own, already on the disk."""
+
+    path: Path
+    columns: tuple[Column, ...]
+    length: int
+
+    def select(self, start: int = 0, stop: int | None = None) -> Select:
+        """Its rows, or those from `start` to before `stop`."""
+        fields = [(column, _restored(column, f"c{position}")) for position, column in enumerate(self.columns)]
+        part = "" if stop is None else f" WHERE file_row_number >= {start} AND file_row_number < {stop}"
+        return Select(fields, f"FROM read_parquet({quote_path(self.path)}, hive_partitioning = false){part}")
+
+
+def write(path: Path, cursor: "Cursor", plan: "Plan") -> Spool:
+    fields = ", ".join(f"{_stored(column, f'c{at}')} AS c{at}" for at, column in enumerate(plan.columns))
+    options = f"FORMAT parquet, ROW_GROUP_SIZE {GROUP_ROWS}, USE_TMP_FILE false"
+    [(length,)] = cursor.execute(
+        f"COPY ({plan.sql(f'SELECT {fields or 1}')}) TO {quote(str(path))} ({options})"
+    ).fetchall()
+    sync(path)
+    sync(path.parent)
+    return Spool(path, plan.columns, length)
+
+
+def _stored_type(column: Column) -> str:
+    return _ROUNDED.sub(lambda found: found[1] or "VARCHAR", column.type)
+
+
+def _stored(column: Column, sql: str) -> str:
+    if column.type == "NULL":
+        return f"({sql} IS NULL)"
+    return sql if _stored_type(column) == column.type else f"{sql}::{_stored_type(column)}"
+
+
+def _restored(column: Column, sql: str) -> str:
+    return "NULL" if column.type == "NULL" else f"{sql}::{column.type}"
