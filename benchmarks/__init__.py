@@ -1,0 +1,1 @@
+"""Levada beside its peers: `python -m benchmarks`."""
