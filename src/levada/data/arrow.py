@@ -1,7 +1,7 @@
 """Arrow's types and ours. A table has few: one for integers, one for text, and so on."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -71,11 +71,15 @@ def column_of(field: "pa.Field[Any]") -> Column:
     return Column(field.name, "NULL" if kind == '"NULL"' else kind, None if zone == "UTC" else zone, metadata)
 
 
-def inbound(schema: pa.Schema) -> list[tuple[Column, str]]:
-    """Each column as a table has it, and the SQL over `c0`, `c1`, ... that makes it so."""
-    for name, count in Counter(schema.names).items():
+def check_names(names: Sequence[str]) -> None:
+    for name, count in Counter(names).items():
         if count > 1:
             raise Failure(f'{count} columns are called "{name}"; give each a name of its own')
+
+
+def inbound(schema: pa.Schema) -> list[tuple[Column, str]]:
+    """Each column as a table has it, and the SQL over `c0`, `c1`, ... that makes it so."""
+    check_names(schema.names)
     return [_normalised(column_of(field), f"c{position}") for position, field in enumerate(schema)]
 
 
@@ -84,6 +88,13 @@ def _normalised(column: Column, sql: str) -> tuple[Column, str]:
         # By way of text, 0.1 stays 0.1 and does not become 0.10000000149011612.
         return Column(column.name, "DOUBLE", None, column.metadata), f"{sql}::VARCHAR::DOUBLE"
     return column, "NULL" if column.type == "NULL" else f"{sql}::{column.type}"
+
+
+def by_position(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> pa.RecordBatchReader:
+    """The batches with their columns called `c0`, `c1`, ..."""
+    names = [f"c{position}" for position in range(len(schema))]
+    renamed = pa.schema(list(zip(names, schema.types, strict=True)))
+    return pa.RecordBatchReader.from_batches(renamed, (b.rename_columns(names) if names else b for b in batches))
 
 
 def in_zone(kind: Any, zone: str | None) -> Any:

@@ -1,9 +1,12 @@
 """Files that appear whole or not at all, and files that must not change while they are read."""
 
+import errno
+import fcntl
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,19 +42,62 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def disk_failure(error: OSError, verb: str, path: Path) -> Failure:
+    """What to tell of a file that could not be read or written."""
+    reason = os.strerror(error.errno).lower() if error.errno else str(error)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return Failure(f"cannot {verb} {path}: {reason}; free some space and resume the run", "disk_full")
+    if error.errno in (errno.EEXIST, errno.ENOTDIR):
+        reason = "one of its folders is a file"
+    code = {errno.ENOENT: "not_found", errno.EACCES: "permission_denied", errno.EPERM: "permission_denied"}
+    return Failure(f"cannot {verb} {path}: {reason}", code.get(error.errno or 0, "io_error"))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a draft to write. It takes the place of `path` only if the block succeeds and was not cancelled."""
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.part")
-    try:
+    with _draft_folder(path) as folder:
+        draft = folder / f"{os.urandom(4).hex()}.part"
         yield draft
         with suppress(FileNotFoundError):
             shutil.copymode(path, draft)
         sync(draft)
         current_work().checkpoint()
         draft.replace(path)
-        sync(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
+    sync(path.parent)
+
+
+@contextmanager
+def _draft_folder(path: Path) -> Iterator[Path]:
+    """A private, hidden folder beside `path`. Its name is foreseeable, so the next write clears what a kill left."""
+    for slot in count():
+        folder = path.with_name(f".{path.name[:50]}.{slot}.part")
+        with suppress(FileExistsError):
+            folder.mkdir(mode=0o700)
+        if (lock := _lock(folder)) is None:
+            continue
+        try:
+            for leftover in os.listdir(lock):
+                os.unlink(leftover, dir_fd=lock)
+            yield folder
+            return
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            os.close(lock)
+
+
+def _lock(folder: Path) -> int | None:
+    """A descriptor that holds the folder's lock; None if the folder is another writer's."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+    with suppress(BlockingIOError, FileNotFoundError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Its last holder may have removed it between the opening and the lock.
+        if os.path.samestat(os.fstat(descriptor), folder.stat()):
+            return descriptor
+    os.close(descriptor)
+    return None

@@ -45,8 +45,6 @@ class Shape:
         self.irregular = False
         """Only JSON can hold it, though it may be of one kind."""
         self.low = self.high = self.whole_digits = self.scale = 0
-        self.unmeasured = False
-        """It has floats whose digits were not counted, as that is slow and seldom needed."""
         self.zones: set[tzinfo | None] = set()
         self.parts: dict[str, Shape] = {}
         """An object's fields; or, under the empty key, a list's items."""
@@ -92,10 +90,9 @@ class Shape:
         if integers:
             self.low, self.high = min(self.low, min(integers)), max(self.high, max(integers))
         exact = decimals or []
+        # Counting a float's digits is slow. When a decimal comes late the type changes, and all is added again.
         if floats and self._is_exact():
             exact = exact + [Decimal(repr(number)) for number in floats]
-        elif floats:
-            self.unmeasured = True
         for number in exact:
             exponent = number.as_tuple().exponent
             if not isinstance(exponent, int):
@@ -106,10 +103,6 @@ class Shape:
 
     def _is_exact(self) -> bool:
         return Decimal in self.kinds or max(-self.low, self.high) > MAX_EXACT_FLOAT
-
-    def needs_second_look(self) -> bool:
-        """Floats came before the number that made this a decimal, so all values must be added once more."""
-        return (self.unmeasured and self._is_exact()) or any(part.needs_second_look() for part in self.parts.values())
 
     def arrow_type(self) -> pa.DataType:
         found = self._regular_type()

@@ -1,0 +1,133 @@
+"""Read JSON Lines, or a JSON array of any size, as the table that the list of its records would give."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import pyarrow as pa
+
+from levada.data.columns import Select
+from levada.data.formats.json_native import parse_natively
+from levada.data.formats.json_text import Piece, lost_a_key, pieces, without_escapes
+from levada.data.formats.options import ReadOptions
+from levada.data.records import Survey, check_records, keep, settle
+from levada.data.table import Table
+from levada.data.values import Record, describe, from_json
+from levada.data.work import current_work
+from levada.problems import Failure
+
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_NOT_MARKS = bytes(set(range(256)) - set(b'"{}'))
+_MARK = re.compile(rb'["{}]')
+
+
+class _Part(NamedTuple):
+    lines: bytes
+    """A record a line."""
+    records: Callable[[], list[Record]]
+    """Parses the same exactly, and knows where a fault is."""
+
+
+def read_lines(paths: Sequence[Path], options: ReadOptions) -> Table:
+    return _table(lambda: (part for path in paths for part in _line_parts(path, options.encoding)))
+
+
+def read_arrays(paths: Sequence[Path], options: ReadOptions) -> Table:
+    return _table(lambda: (part for path in paths for part in _array_parts(path, options.encoding)))
+
+
+def _table(parts: Callable[[], Iterator[_Part]]) -> Table:
+    survey, path = Survey(), current_work().new_file(".arrows")
+
+    def attempt() -> Iterator[pa.RecordBatch]:
+        for part in parts():
+            native = parse_natively(part.lines, survey.schema)
+            if native is not None:
+                yield native
+            elif records := part.records():
+                yield survey.convert(records)
+
+    columns, scan = settle(attempt, lambda reader: keep(reader, path))
+    fields = [(column, f"c{position}") for position, column in enumerate(columns)]
+    return Table(lambda builder: Select(fields, f"FROM {builder.arrow(scan)}"))
+
+
+def _line_parts(path: Path, encoding: str) -> Iterator[_Part]:
+    for piece in pieces(path, encoding, lambda text: text.rfind(b"\n") + 1, "a line may be at most {}"):
+        yield _Part(piece.text, partial(_parse_lines, piece))
+
+
+def _parse_lines(piece: Piece) -> list[Record]:
+    lines = piece.text.split(b"\n")
+    filled = list(filter(bytes.strip, lines))
+    with suppress(Failure):
+        records: list[Record] = from_json(b"[" + b",".join(filled) + b"]")
+        if len(records) == len(filled) and set(map(type, records)) <= {dict} and not lost_a_key(piece.text, records):
+            return records
+    return [_record(Piece(line, piece.path, at)) for at, line in enumerate(lines, piece.line) if line.strip()]
+
+
+def _record(line: Piece) -> Record:
+    value = line.parse()
+    if not isinstance(value, dict):
+        advice = '; if the file is one array, set "file_format: json"' if isinstance(value, list) else ""
+        raise line.failure(f"each line must be an object, not {describe(value)}{advice}")
+    return value
+
+
+def _array_parts(path: Path, encoding: str) -> Iterator[_Part]:
+    start = 0
+    for array in _arrays(path, encoding):
+        try:
+            items = _ITEMS.decode(array.text)
+        except (msgspec.DecodeError, RecursionError):
+            yield _Part(b"", partial(_parse_array, array, start))
+            continue
+        lines = b"\0".join(items).replace(b"\n", b" ").replace(b"\0", b"\n")
+        yield _Part(lines, partial(_parse_array, array, start))
+        start += len(items)
+
+
+def _arrays(path: Path, encoding: str) -> Iterator[Piece]:
+    """The array as several shorter ones. A bracket takes the place of each comma at a cut, so positions hold."""
+    cut = pieces(path, encoding, _last_comma, "an item may be at most {}, and the array must be the whole document")
+    piece = next(cut)
+    for following in cut:
+        yield piece._replace(text=piece.text + b"]")
+        piece = following._replace(text=b"[" + following.text[1:])
+    yield piece
+
+
+def _last_comma(text: bytes) -> int:
+    """The position of the last comma between two objects that no object encloses, or 0."""
+    plain = without_escapes(text)
+    stretches = plain.translate(None, _NOT_MARKS).replace(b'""', b"").split(b'"')
+    braces = b"".join(stretches[::2])
+    depth, quoted = braces.count(b"{") - braces.count(b"}"), len(stretches) % 2 == 0
+    if text.lstrip().startswith(b"{"):
+        return 0
+    later = len(text)
+    for mark in _MARK.finditer(plain[::-1]):
+        position = len(text) - mark.end()
+        if mark[0] == b'"':
+            quoted = not quoted
+        elif not quoted:
+            if mark[0] == b"}" and depth == 0 and text[position + 1 : later].strip() == b"," and later < len(text):
+                return text.index(b",", position)
+            depth += 1 if mark[0] == b"}" else -1
+        later = position
+    return 0
+
+
+def _parse_array(array: Piece, start: int) -> list[Record]:
+    value = array.parse()
+    items: list[Any] = value if isinstance(value, list) else [value]
+    try:
+        check_records(items, start)
+    except Failure as failure:
+        raise Failure(f'{array.path}: {failure.message}; to read any JSON, leave out "as_table"') from None
+    return items

@@ -1,0 +1,42 @@
+"""Read Parquet in place. DuckDB scans it, and skips what a query does not need, wherever it reads it right."""
+
+import glob
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from levada.data.arrow import inbound
+from levada.data.columns import MAX_DECIMAL_DIGITS, Select, quote
+from levada.data.disk import Stamp
+from levada.data.formats.options import ReadOptions
+from levada.data.formats.typed_files import reading, scan_files
+from levada.data.table import Table
+
+
+def read_parquet(paths: Sequence[Path], options: ReadOptions) -> Table:
+    stamps, schemas, plain = [Stamp.of(path) for path in paths], {}, True
+    for path in paths:
+        with reading(path, "a Parquet"), pq.ParquetFile(path) as file:
+            schemas[path] = file.schema_arrow
+            plain = plain and _is_plain(file) and file.schema_arrow == schemas[paths[0]]
+    if not plain:
+        return scan_files(stamps, schemas, _batches)
+    fields = inbound(schemas[paths[0]])
+    files = ", ".join(quote(glob.escape(str(path))) for path in paths)
+    names = ", ".join(f"c{position}" for position in range(len(fields)))
+    select = Select(fields, f"FROM read_parquet([{files}], hive_partitioning = false) AS parquet({names})")
+    return Table(lambda builder: select, files=stamps)
+
+
+def _is_plain(file: pq.ParquetFile) -> bool:
+    """DuckDB would round long decimals and the nanoseconds of INT96 times, and take durations for integers."""
+    leaves = [file.schema.column(position) for position in range(len(file.schema))]
+    rounded = any(leaf.physical_type == "INT96" or leaf.precision > MAX_DECIMAL_DIGITS for leaf in leaves)
+    return bool(leaves) and not rounded and not any("duration[" in str(kind) for kind in file.schema_arrow.types)
+
+
+def _batches(path: Path) -> Iterator[pa.RecordBatch]:
+    with reading(path, "a Parquet"), pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
+        yield from file.iter_batches()

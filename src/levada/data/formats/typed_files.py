@@ -1,0 +1,86 @@
+"""Files that carry their own schema, read through pyarrow: one table, joined by column name."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from levada.data.arrow import by_position, check_names, inbound
+from levada.data.columns import MAX_DECIMAL_DIGITS, Select
+from levada.data.disk import Stamp
+from levada.data.table import Table
+from levada.problems import Failure
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        if getattr(error, "errno", None):
+            raise
+        raise Failure(f"{path} is not {what} file, or is damaged: {error}") from None
+
+
+def scan_files(
+    stamps: Sequence[Stamp], schemas: dict[Path, pa.Schema], batches: Callable[[Path], Iterable[pa.RecordBatch]]
+) -> Table:
+    schema = pa.schema(field.with_type(_scannable(field.type)) for field in _joined(schemas))
+    fields = inbound(schema)
+
+    def conformed() -> Iterator[pa.RecordBatch]:
+        for path in schemas:
+            for batch in batches(path):
+                yield pa.record_batch([_column(batch, field, path) for field in schema], schema)
+
+    def scan() -> pa.RecordBatchReader:
+        return by_position(schema, conformed())
+
+    return Table(lambda builder: Select(fields, f"FROM {builder.arrow(scan)}"), files=stamps)
+
+
+def _joined(schemas: dict[Path, pa.Schema]) -> list["pa.Field[Any]"]:
+    joined: dict[str, pa.Field[Any]] = {}
+    for path, schema in schemas.items():
+        check_names(schema.names)
+        for field in schema:
+            known = joined.setdefault(field.name, field)
+            common = known.type if known.type == field.type else _common(known.type, field.type)
+            if common is None:
+                types = f"{field.type} in {path}, but {known.type} in the files before it"
+                raise Failure(f'the column "{field.name}" is {types}; read them in separate steps')
+            joined[field.name] = known.with_type(common).with_nullable(True)
+    return list(joined.values())
+
+
+def _common(*kinds: Any) -> pa.DataType | None:
+    plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
+    try:
+        common = pa.unify_schemas([pa.schema({"": kind}) for kind in plain], promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return None
+    # Arrow would round decimals to floats, and make bytes of text.
+    lost = any(str(common).count(word) < str(kind).count(word) for kind in plain for word in ("decimal", "string"))
+    return None if lost else common
+
+
+def _scannable(kind: Any) -> Any:
+    """The type in which DuckDB takes all of a value. A decimal past 38 digits is JSON, as it is in a list's table."""
+    if pa.types.is_decimal(kind):
+        return pa.decimal128(kind.precision, kind.scale) if kind.precision <= MAX_DECIMAL_DIGITS else pa.json_()
+    return {"halffloat": pa.float32(), "duration[ns]": pa.duration("us")}.get(str(kind), kind)
+
+
+def _column(batch: pa.RecordBatch, field: "pa.Field[Any]", path: Path) -> Any:
+    position = batch.schema.get_field_index(field.name)
+    if position < 0:
+        return pa.nulls(batch.num_rows, field.type)
+    array = batch.column(position)
+    if array.type == field.type:
+        return array
+    try:
+        return (array.cast(pa.string()) if isinstance(field.type, pa.JsonType) else array).cast(field.type)
+    except pa.ArrowException as error:
+        raise Failure(f'{path}: a value in the column "{field.name}" does not fit {field.type}: {error}') from None
