@@ -101,10 +101,10 @@ def formatted(value: Any, spec: str) -> str:
     """One field of an f-string."""
     if value is None or not spec:
         return as_text(value)
-    if isinstance(value, date | time):
-        from levada.expressions.functions.dates import format_time
+    if isinstance(value, date):
+        from levada.expressions.functions.dates import strftime
 
-        return format_time(value, spec)
+        return strftime(value, spec)
     if not (match := _FORMAT.fullmatch(spec)):
         raise Fault(f'"{spec}" is not a format')
     check_count(int(match[1] or 0))

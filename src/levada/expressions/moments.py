@@ -5,6 +5,18 @@ from datetime import UTC, date, datetime, time
 
 from levada.data.values import describe
 from levada.expressions.errors import Fault
+from levada.problems import suggest
+
+DAY = 86_400 * 10**6
+MICROSECONDS = {
+    "millisecond": 10**3,
+    "second": 10**6,
+    "minute": 60 * 10**6,
+    "hour": DAY // 24,
+    "day": DAY,
+    "week": 7 * DAY,
+}
+MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 _CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?"
 _OFFSET = r"(?:Z|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
@@ -39,3 +51,11 @@ def aware(moment: date) -> datetime:
     if not isinstance(moment, datetime):
         return datetime(moment.year, moment.month, moment.day, tzinfo=UTC)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def unit_named(name: str) -> str:
+    """A unit of time in the singular."""
+    unit = name.removesuffix("s")
+    if unit not in MICROSECONDS and unit not in MONTHS:
+        raise Fault(f'there is no unit "{name}"; {suggest(name, [*MICROSECONDS, *MONTHS], "units")}')
+    return unit

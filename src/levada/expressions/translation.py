@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from levada.data.lazy import loaded
 from levada.expressions import access, arithmetic, comparison
-from levada.expressions.calls import GUARDS, resolve
+from levada.expressions.calls import guard, resolve
 from levada.expressions.limits import CALL_COST, MAX_DEPTH, TURN_COST
 from levada.expressions.syntax import LITERALS, Tree
 
@@ -194,12 +194,12 @@ class Translation:
         return f"([1 {' '.join(loops)}] != [])"
 
     def _function(self, node: ast.Call) -> str:
-        function, arguments = resolve(self._tree, node)
-        if function.name in GUARDS:
+        if name := guard(self._tree, node):
             self._guards += 1
-            found = self._call(node, access.first_present, *(f"lambda: {self._write(part)}" for part in arguments))
+            found = self._call(node, access.first_present, *(f"lambda: {self._write(part)}" for part in node.args))
             self._guards -= 1
-            return found if function.name == "default" else f"({found} is not None)"
+            return found if name == "default" else f"({found} is not None)"
+        function, arguments = resolve(self._tree, node)
         self.volatile = self.volatile or function.volatile
         codes = [self._operand(argument, CALL_COST if function.scans else 0) for argument in arguments]
         code = self._call(node, function.call, *(["env"] if function.takes_environment else []), *codes)

@@ -11,10 +11,12 @@ from levada.expressions.access import entries, members
 from levada.expressions.environment import Environment
 from levada.expressions.errors import Fault
 from levada.expressions.moments import as_moment
+from levada.expressions.sql.operands import Form
 
 Number = int | float | Decimal
 Items = Sequence[Any]
-_Form = TypeVar("_Form", bound=Callable[..., Any])
+_Python = TypeVar("_Python", bound=Callable[..., Any])
+_VARIADIC = 0x04
 
 FUNCTIONS: dict[str, "Function"] = {}
 
@@ -44,24 +46,30 @@ _OPTIONAL_CHECKS = {kind | None: check for kind, check in _CHECKS.items()}
 
 
 class Function:
-    def __init__(self, python: Callable[..., Any], *, volatile: bool, scans: bool) -> None:
+    """`call` and `sql` take an argument for each of the `parameters`, and after them those for `*rest`."""
+
+    def __init__(self, python: Callable[..., Any], sql: Form | None, volatile: bool, random: bool, scans: bool) -> None:
         code = python.__code__
-        names = code.co_varnames[: code.co_argcount]
-        self.python = python
+        count = code.co_argcount + code.co_kwonlyargcount
+        names = code.co_varnames[:count]
         self.name = python.__name__.rstrip("_")
+        self.python = python
+        self.sql = sql
         self.takes_environment = python.__annotations__.get("env") is Environment
         self.parameters = names[self.takes_environment :]
         self.defaults = dict(zip(reversed(names), reversed(python.__defaults__ or ()), strict=False))
-        self.variadic = len(python.__annotations__) > len(names) + 1
-        self.volatile = volatile
+        self.defaults.update(python.__kwdefaults__ or {})
+        self.rest = code.co_varnames[count] if code.co_flags & _VARIADIC else None
+        """With this, the `parameters` can only be given by name."""
+        self.volatile = volatile or random
+        self.random = random
         self.scans = scans
         """Whether its work grows with the size of its arguments."""
-        self.sql: Callable[..., Any] | None = None
 
     @property
     def signature(self) -> str:
         shown = [f"{p}={to_json(self.defaults[p])}" if p in self.defaults else p for p in self.parameters]
-        return f"{self.name}({', '.join(shown + ['...'] * self.variadic)})"
+        return f"{self.name}({', '.join([f'{self.rest}...', *shown] if self.rest else shown)})"
 
     @cached_property
     def strict(self) -> list[int]:
@@ -71,13 +79,11 @@ class Function:
     @cached_property
     def call(self) -> Callable[..., Any]:
         """The Python form behind its checks."""
-        python, skipped = self.python, self.takes_environment
-        kinds = [python.__annotations__[name] for name in self.parameters]
+        python, names, skipped = self.python, self.parameters, self.takes_environment
+        kinds = [python.__annotations__[name] for name in names]
         checks = [(at + skipped, _CHECKS.get(k) or _OPTIONAL_CHECKS[k]) for at, k in enumerate(kinds) if k is not Any]
         strict = [at + skipped for at in self.strict]
-        if not checks:
-            return python
-        if len(kinds) == 1 and strict == [0] and not self.variadic:
+        if len(kinds) == 1 and strict == [0]:
             only = checks[0][1]
             return lambda value: None if value is None else python(only(value))
 
@@ -89,22 +95,20 @@ class Function:
             for at, check in checks:
                 if given[at] is not None:
                     arguments[at] = check(given[at])
+            if self.rest:
+                return python(*arguments[len(names) :], **dict(zip(names, arguments, strict=False)))
             return python(*arguments)
 
         return call
 
 
 def function(
-    sql: Callable[..., Any] | None = None, *, volatile: bool = False, scans: bool = True
-) -> Callable[[_Form], _Form]:
-    """Add a function to the language, named as in Python less a trailing underscore.
+    sql: Form | None = None, *, volatile: bool = False, random: bool = False, scans: bool = True
+) -> Callable[[_Python], _Python]:
+    """Add a function to the language, named as in Python less a trailing underscore."""
 
-    `sql` takes a `Builder` and an `Operand` for each argument. It gives an `Operand` or raises `NoSql`.
-    """
-
-    def declare(python: _Form) -> _Form:
-        declared = Function(python, volatile=volatile, scans=scans)
-        declared.sql = sql
+    def declare(python: _Python) -> _Python:
+        declared = Function(python, sql, volatile, random, scans)
         FUNCTIONS[declared.name] = declared
         return python
 
