@@ -111,7 +111,7 @@ def outbound(columns: Sequence[Column], reader: pa.RecordBatchReader) -> pa.Reco
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in reader:
             arrays = [_as_type(array, kind) for array, kind in zip(batch.columns, schema.types, strict=False)]
-            yield pa.record_batch(arrays, schema) if arrays else batch.select([])
+            yield pa.record_batch(arrays, schema=schema) if arrays else batch.select([])
 
     return pa.RecordBatchReader.from_batches(schema, batches())
 

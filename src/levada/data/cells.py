@@ -11,6 +11,7 @@ import pyarrow as pa
 from levada.data.arrow import is_list
 from levada.data.values import as_text, from_json
 
+_EXTENSIONS: dict[str, Callable[[Any], Any]] = {"arrow.json": from_json, "arrow.uuid": str, "arrow.bool8": bool}
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
@@ -54,7 +55,7 @@ def _each(convert: Callable[[Any], Any], values: list[Any]) -> list[Any]:
 
 
 def _extension(array: Any) -> list[Any]:
-    convert = {"arrow.json": from_json, "arrow.uuid": str, "arrow.bool8": bool}.get(array.type.extension_name)
+    convert = _EXTENSIONS.get(array.type.extension_name)
     return _each(convert, array.to_pylist()) if convert else to_values(array.storage)
 
 

@@ -12,7 +12,7 @@ from levada.data import codec
 from levada.data.arrow import by_position, column_of, in_zone
 from levada.data.cells import to_values
 from levada.data.columns import Column
-from levada.data.shapes import Shape, keys_of
+from levada.data.inference import Evidence, keys_of
 from levada.data.values import Record, describe, from_json
 from levada.data.work import current_work
 from levada.problems import Failure
@@ -29,23 +29,23 @@ class Survey:
     """Converts records, in types that widen to hold all that it has been given."""
 
     def __init__(self) -> None:
-        self._shapes: dict[str, Shape] = {}
+        self._evidence: dict[str, Evidence] = {}
         self.schema = pa.schema([])
 
     def convert(self, records: list[Record]) -> pa.RecordBatch:
         keys = keys_of(records)
-        if len({*self._shapes, *keys}) > MAX_COLUMNS:
+        if len({*self._evidence, *keys}) > MAX_COLUMNS:
             raise Failure(f"the rows have more than {MAX_COLUMNS:,} different keys; nest them", "limit_exceeded")
         for key in keys:
             if not isinstance(key, str):
                 raise Failure(f"a row has {describe(key)} as a key, but keys must be text")
-            self._shapes.setdefault(key, Shape())
+            self._evidence.setdefault(key, Evidence())
         arrays, present = {}, set(keys)
-        for name, shape in self._shapes.items():
+        for name, evidence in self._evidence.items():
             values = [record.get(name) for record in records] if name in present else []
             with _in_field(name):
-                shape.add(values)
-                arrays[name] = shape.array(values) if values else pa.nulls(len(records), shape.arrow_type())
+                evidence.add(values)
+                arrays[name] = evidence.array(values) if values else pa.nulls(len(records), evidence.arrow_type())
         batch = pa.record_batch(arrays) if arrays else _without_columns(len(records))
         self.schema = batch.schema
         return batch
@@ -110,10 +110,12 @@ def spill(records: Iterable[Record]) -> tuple[tuple[Column, ...], Scan]:
         held.unlink(missing_ok=True)
 
 
-def keep(reader: pa.RecordBatchReader, path: Path) -> Scan:
-    """Put the batches in a file, to be read any number of times."""
+def keep(reader: pa.RecordBatchReader, path: Path | None = None) -> Scan:
+    """Put the batches in a file, by default a new one of the run's, to be read any number of times."""
+    path = path or current_work().new_file(".arrows")
     with pa.ipc.new_stream(str(path), reader.schema) as writer:
         for batch in reader:
+            current_work().checkpoint()
             writer.write_batch(batch)
     return lambda: pa.ipc.open_stream(pa.OSFile(str(path)))
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from levada.data.shapes import MAX_EXACT_FLOAT
+from levada.data.inference import MAX_EXACT_FLOAT
 from levada.data.values import parse_number
 
 _SCALARS = (pa.null(), pa.bool_(), pa.int64(), pa.float64(), pa.string())
@@ -51,7 +51,7 @@ def _floats(array: Any) -> list[Any]:
 
 def _is_modest(floats: Any) -> bool:
     """None is NaN, or so large that it may have been an integer that lost digits."""
-    return pc.all(pc.less(pc.abs(floats), float(MAX_EXACT_FLOAT))).as_py() is not False
+    return pc.all(pc.less(pc.abs(floats), pa.scalar(float(MAX_EXACT_FLOAT)))).as_py() is not False
 
 
 def _floats_are_exact(lines: bytes) -> bool:

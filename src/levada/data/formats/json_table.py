@@ -52,6 +52,8 @@ def _table(parts: Callable[[], Iterator[_Part]]) -> Table:
                 yield survey.convert(records)
 
     columns, scan = settle(attempt, lambda reader: keep(reader, path))
+    if not columns:
+        return Table.from_records({} for batch in scan() for _ in range(batch.num_rows))
     fields = [(column, f"c{position}") for position, column in enumerate(columns)]
     return Table(lambda builder: Select(fields, f"FROM {builder.arrow(scan)}"))
 
@@ -104,12 +106,12 @@ def _arrays(path: Path, encoding: str) -> Iterator[Piece]:
 
 def _last_comma(text: bytes) -> int:
     """The position of the last comma between two objects that no object encloses, or 0."""
+    if not text.lstrip().startswith((b"[", b",")):
+        return 0
     plain = without_escapes(text)
     stretches = plain.translate(None, _NOT_MARKS).replace(b'""', b"").split(b'"')
     braces = b"".join(stretches[::2])
     depth, quoted = braces.count(b"{") - braces.count(b"}"), len(stretches) % 2 == 0
-    if text.lstrip().startswith(b"{"):
-        return 0
     later = len(text)
     for mark in _MARK.finditer(plain[::-1]):
         position = len(text) - mark.end()

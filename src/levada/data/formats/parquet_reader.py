@@ -1,6 +1,5 @@
 """Read Parquet in place. DuckDB scans it, and skips what a query does not need, wherever it reads it right."""
 
-import glob
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from levada.data.arrow import inbound
-from levada.data.columns import MAX_DECIMAL_DIGITS, Select, quote
+from levada.data.columns import MAX_DECIMAL_DIGITS, Select, quote_path
 from levada.data.disk import Stamp
 from levada.data.formats.options import ReadOptions
 from levada.data.formats.typed_files import reading, scan_files
@@ -24,7 +23,7 @@ def read_parquet(paths: Sequence[Path], options: ReadOptions) -> Table:
     if not plain:
         return scan_files(stamps, schemas, _batches)
     fields = inbound(schemas[paths[0]])
-    files = ", ".join(quote(glob.escape(str(path))) for path in paths)
+    files = ", ".join(map(quote_path, paths))
     names = ", ".join(f"c{position}" for position in range(len(fields)))
     select = Select(fields, f"FROM read_parquet([{files}], hive_partitioning = false) AS parquet({names})")
     return Table(lambda builder: select, files=stamps)
@@ -33,7 +32,7 @@ def read_parquet(paths: Sequence[Path], options: ReadOptions) -> Table:
 def _is_plain(file: pq.ParquetFile) -> bool:
     """DuckDB would round long decimals and the nanoseconds of INT96 times, and take durations for integers."""
     leaves = [file.schema.column(position) for position in range(len(file.schema))]
-    rounded = any(leaf.physical_type == "INT96" or leaf.precision > MAX_DECIMAL_DIGITS for leaf in leaves)
+    rounded = any(leaf.physical_type == "INT96" or (leaf.precision or 0) > MAX_DECIMAL_DIGITS for leaf in leaves)
     return bool(leaves) and not rounded and not any("duration[" in str(kind) for kind in file.schema_arrow.types)
 
 

@@ -33,7 +33,7 @@ def scan_files(
     def conformed() -> Iterator[pa.RecordBatch]:
         for path in schemas:
             for batch in batches(path):
-                yield pa.record_batch([_column(batch, field, path) for field in schema], schema)
+                yield pa.record_batch([_column(batch, field, path) for field in schema], schema=schema)
 
     def scan() -> pa.RecordBatchReader:
         return by_position(schema, conformed())

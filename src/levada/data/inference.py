@@ -36,7 +36,7 @@ def keys_of(objects: list[Record]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(objects)))
 
 
-class Shape:
+class Evidence:
     """What has been seen of one field. Adding the same values twice changes nothing."""
 
     def __init__(self, depth: int = 0) -> None:
@@ -46,7 +46,7 @@ class Shape:
         """Only JSON can hold it, though it may be of one kind."""
         self.low = self.high = self.whole_digits = self.scale = 0
         self.zones: set[tzinfo | None] = set()
-        self.parts: dict[str, Shape] = {}
+        self.parts: dict[str, Evidence] = {}
         """An object's fields; or, under the empty key, a list's items."""
 
     def add(self, values: list[Any]) -> None:
@@ -70,8 +70,8 @@ class Shape:
                 lists = (items.load() if Lazy in type(items).__mro__ else items for items in by_kind[list])
                 self._part("").add(list(chain.from_iterable(lists)))
 
-    def _part(self, key: str) -> "Shape":
-        return self.parts.setdefault(key, Shape(self.depth + 1))
+    def _part(self, key: str) -> "Evidence":
+        return self.parts.setdefault(key, Evidence(self.depth + 1))
 
     def _add_objects(self, objects: list[Record]) -> None:
         keys = keys_of(objects)
@@ -104,7 +104,7 @@ class Shape:
     def _is_exact(self) -> bool:
         return Decimal in self.kinds or max(-self.low, self.high) > MAX_EXACT_FLOAT
 
-    def arrow_type(self) -> pa.DataType:
+    def arrow_type(self) -> Any:
         found = self._regular_type()
         return pa.json_() if found is None else found
 
@@ -128,7 +128,7 @@ class Shape:
         return pa.struct(fields) if kind is dict else pa.list_(fields[0][1])
 
     def _number_type(self) -> pa.DataType | None:
-        if self.kinds == {int} and -(2**63) <= self.low and self.high < 2**63:
+        if self.kinds == {int} and self.low >= -(2**63) and self.high < 2**63:
             return pa.int64()
         if not self._is_exact():
             return pa.float64()
