@@ -1,0 +1,162 @@
+"""One figure of an aggregator: its settings, and how it is computed from records and in SQL."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from levada.data.columns import Column, Relation, Term, quote
+from levada.data.values import Record, as_text
+from levada.expressions import NoSql
+from levada.node import Settings
+from levada.nodes.data._fields import as_keys, on_paper, require_numbers, require_one_kind, values_of
+from levada.nodes.data._grouping import Grouping
+from levada.nodes.data._sql import column_term, exact_digits, key_term
+from levada.nodes.data._totals import FloatTotal, average, exact_average, total
+
+_TAKE_WHOLE_ROWS = ("count", "first", "last", "collect")
+_ADDING = {"sum": "sum", "avg": "average"}
+_COMPARING = {"count_distinct": "count the distinct values of", "min": "find the least", "max": "find the greatest"}
+_SAME_TEXT_IN_SQL = ("VARCHAR", "BIGINT", "BOOLEAN", "DATE", "DOUBLE")
+
+
+class Aggregation(Settings):
+    """One figure for each group."""
+
+    function: Literal["count", "count_distinct", "sum", "avg", "min", "max", "first", "last", "collect", "concat"]
+    """All ignore nulls. Over no values `count`, `count_distinct` and `sum` are 0, `collect` is `[]`, the rest null."""
+    field: str | None = None
+    """The field to read. Without one, `count`, `first`, `last` and `collect` take whole rows."""
+    alias: str | None = None
+    """The name of the figure. By default the function and the field: `sum_amount`, or `count` without a field."""
+    separator: str = ", "
+    """What `concat` puts between values."""
+
+    def __post_init__(self) -> None:
+        if self.field is None and self.function not in _TAKE_WHOLE_ROWS:
+            raise ValueError(f'needs a "field" for the function "{self.function}"')
+
+    @property
+    def name(self) -> str:
+        return self.alias or (self.function if self.field is None else f"{self.function}_{self.field}")
+
+    @property
+    def holds_values(self) -> bool:
+        return self.function in ("count_distinct", "collect", "concat")
+
+    def check(self, rows: Sequence[Record]) -> None:
+        if self.field is not None and self.function in _ADDING:
+            require_numbers(rows, self.field, _ADDING[self.function])
+        elif self.field is not None and self.function in _COMPARING:
+            require_one_kind(rows, self.field, _COMPARING[self.function])
+
+    def over(self, rows: list[Record]) -> Callable[[list[int]], Any]:
+        """A function from the positions of a group's rows to its figure."""
+        values: list[Any] = rows if self.field is None else values_of(rows, self.field)
+        if self.function in _ADDING:
+            values = on_paper(values)
+        keys = as_keys(values) if self.function in _COMPARING else values
+
+        def figure(group: list[int]) -> Any:
+            present = [position for position in group if values[position] is not None]
+            if self.function == "count_distinct":
+                return len({keys[position] for position in present})
+            if self.function in ("min", "max"):
+                extreme = min if self.function == "min" else max
+                return values[extreme(present, key=keys.__getitem__)] if present else None
+            return self._reduce([values[position] for position in present])
+
+        return figure
+
+    def _reduce(self, values: list[Any]) -> Any:
+        match self.function:
+            case "count":
+                return len(values)
+            case "sum":
+                return total(values)
+            case "avg":
+                return average(values)
+            case "collect":
+                return values
+            case "concat":
+                return self.separator.join(map(as_text, values)) if values else None
+        return values[0 if self.function == "first" else -1] if values else None
+
+    def select(self, grouping: Grouping, fail: Callable[[str], str]) -> tuple[Column, str]:
+        relation = grouping.relation
+        if self.field is None and self.function == "count":
+            return Column(self.name, "BIGINT"), grouping.per_group("count(*)")
+        read = key_term if self.function in _COMPARING else column_term
+        value = _whole_row(relation) if self.field is None else read(relation, self.field)
+        if value.type == "NULL":
+            value = Term("NULL::BIGINT", "BIGINT")
+        figure = self._added(value, grouping, fail) if self.function in _ADDING else self._picked(value, grouping)
+        if self.field is not None and self.function in ("min", "max", "first", "last"):
+            column = relation.columns[relation.position(self.field)]
+            return replace(column, name=self.name, type=figure.type), figure.sql
+        return Column(self.name, figure.type), figure.sql
+
+    def _added(self, value: Term, grouping: Grouping, fail: Callable[[str], str]) -> Term:
+        count = grouping.per_group(f"count({value.sql})")
+        if value.type == "DOUBLE":
+            exact = FloatTotal(value.sql, grouping)
+            return Term(exact.total() if self.function == "sum" else exact.average(count), "DOUBLE")
+        digits = exact_digits(value.type)
+        if digits is None:
+            raise NoSql("the values may not be numbers")
+        added = grouping.per_group(f"coalesce(sum({value.sql}), 0)")
+        if self.function == "avg":
+            return Term(exact_average(added, digits[1], count), "DOUBLE")
+        if value.type == "BIGINT" and not grouping.keys:
+            return Term(f"{added}::DECIMAL(38,0)", "DECIMAL(38,0)")
+        if value.type == "BIGINT":
+            kind, fits = "BIGINT", f"try_cast({added} AS BIGINT) IS NOT NULL"
+            excess = "does not fit in 64 bits; read the column as decimal(38,0)"
+        else:
+            kind, fits = f"DECIMAL(38,{digits[1]})", f"length(ltrim(replace({added}::VARCHAR, '.', ''), '-0')) <= 38"
+            excess = "has more than 38 digits; round the column first"
+        refusal = fail(quote(f'a sum of "{self.field}" {excess}'))
+        return Term(f"CASE WHEN {fits} THEN {added}::{kind} ELSE {refusal} END", kind)
+
+    def _picked(self, value: Term, grouping: Grouping) -> Term:
+        match self.function:
+            case "count":
+                return Term(grouping.per_group(f"count({value.sql})"), "BIGINT")
+            case "count_distinct":
+                return Term(grouping.per_group(f"count(DISTINCT {value.sql})"), "BIGINT")
+            case "min" | "max":
+                return Term(grouping.per_group(f"{self.function}({value.sql})"), value.type)
+            case "first" | "last":
+                pick = "arg_min" if self.function == "first" else "arg_max"
+                return Term(grouping.per_group(f"{pick}({value.sql}, {grouping.place()})"), value.type)
+            case "concat":
+                texts = _in_order(_as_text(value), grouping)
+                return Term(f"list_aggregate({texts}, 'string_agg', {quote(self.separator)})", "VARCHAR")
+        if value.type == "JSON":
+            raise NoSql("a list in a table has one type")
+        return Term(f"coalesce({_in_order(value.sql, grouping)}, [])", f"{value.type}[]")
+
+
+def _in_order(value: str, grouping: Grouping) -> str:
+    """A group's values as a list. It is sorted afterwards, as `list(... ORDER BY ...)` needs far more memory."""
+    placed = grouping.per_group(f"list({{'place': {grouping.place()}, 'item': {value}}}) FILTER ({value} IS NOT NULL)")
+    return f"list_transform(list_sort({placed}), lambda entry: entry.item)"
+
+
+def _as_text(value: Term) -> str:
+    digits = exact_digits(value.type)
+    # SQL leaves out the 0 before the point of a decimal that has no room for it.
+    if value.type not in _SAME_TEXT_IN_SQL and not (digits and digits[0]):
+        raise NoSql(f"SQL writes {value.type} in another way")
+    return f"{value.sql}::VARCHAR"
+
+
+def _whole_row(relation: Relation) -> Term:
+    from levada.data.arrow import identifier
+
+    names = {column.name.lower() for column in relation.columns if column.name and column.type != "JSON"}
+    if not names or len(names) < len(relation.columns):
+        raise NoSql("a struct's fields have one type each, and names that differ by more than case")
+    fields = [(identifier(column.name), column.type, sql) for column, sql in relation.fields()]
+    kind = ", ".join(f"{name} {identifier(kind) if kind == 'NULL' else kind}" for name, kind, _ in fields)
+    return Term(f"struct_pack({', '.join(f'{name} := {sql}' for name, _, sql in fields)})", f"STRUCT({kind})")
