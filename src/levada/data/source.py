@@ -14,14 +14,12 @@ class Source(ABC):
     come, settles those columns first.
     """
 
-    columns: tuple[Column, ...]
-    """Their names are final."""
     unsure: frozenset[int]
     """The positions of the columns that have not been seen to the end."""
 
     @abstractmethod
     def select(self, checked: frozenset[int]) -> Select:
-        """The rows. The query must fail if the guess is wrong for any row of a `checked` column: see `guarded`."""
+        """The rows, under final names. The query must fail if the guess is wrong in a `checked` column: see `guarded`."""
 
     @abstractmethod
     def settled(self, positions: frozenset[int]) -> "Source":

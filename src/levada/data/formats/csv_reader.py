@@ -1,0 +1,214 @@
+"""CSV files as a table. Every cell is scanned as text, and gets its type from a guarded cast."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from levada.data import database
+from levada.data.columns import Column, Select, quote, quote_path
+from levada.data.disk import Stamp
+from levada.data.faults import machine_failure
+from levada.data.formats.csv_file import CsvFile, Dialect
+from levada.data.formats.csv_layout import find_decimal_mark
+from levada.data.formats.csv_types import NOTHING, TEXT, CellType, Notation
+from levada.data.formats.options import ReadOptions
+from levada.data.source import Source, guarded
+from levada.data.table import Table
+from levada.data.values import describe
+from levada.problems import Failure, suggest
+
+SAMPLE_CELLS = 16_000
+SMALL_BYTES = 100_000
+"""Files of up to this size are their own sample."""
+_NO_WITNESS = -1
+
+
+def read_csv(paths: Sequence[Path], options: ReadOptions) -> Table:
+    """The rows of all the files, in order, joined by column name."""
+    if options.delimiter in ('"', "\n", "\r", "\0"):
+        raise Failure('"delimiter" must not be a quote, a line break or a null character', "invalid_config")
+    stamps = [Stamp.of(path) for path in paths]
+    files = tuple(file for path in paths if (file := CsvFile.open(path, options)).layout.names)
+    if not files:
+        return Table(lambda _: Select([], "FROM range(0)"))
+    notation = Notation(options.decimal or find_decimal_mark([file.layout for file in files]), options.date_format)
+    names = list(dict.fromkeys(name for file in files for name in file.layout.names))
+    everything = frozenset(range(len(names)))
+    source = CsvSource(files, notation, _declared(names, options, notation), _witness(files, names), everything)
+    if sum(stamp.size for stamp in stamps) <= SMALL_BYTES and all(file.dialect.compression == "none" for file in files):
+        return Table(source.settled(everything), files=stamps)
+    return Table(source.surveyed(everything, f"LIMIT {max(100, SAMPLE_CELLS // len(names))}"), files=stamps)
+
+
+class Guess(NamedTuple):
+    """What the cells seen so far say of a column."""
+
+    name: str
+    cells: CellType = NOTHING
+    declared: str | None = None
+    candidates: int = -1
+    """A bit for each of the notation's candidates that no cell has ruled out."""
+    whole: int = 0
+    scale: int = 0
+
+    def widened(self, notation: Notation, candidates: int, whole: int, scale: int) -> "Guess":
+        candidates, whole, scale = candidates & self.candidates, max(whole, self.whole), max(scale, self.scale)
+        cells = next((each for bit, each in enumerate(notation.candidates) if candidates >> bit & 1), TEXT)
+        if cells is notation.long_fraction:
+            cells = notation.decimal(whole, scale)
+        return Guess(self.name, cells, None, candidates, whole, scale)
+
+
+def _declared(names: list[str], options: ReadOptions, notation: Notation) -> tuple[Guess, ...]:
+    types = dict.fromkeys(names, "text") if options.types == "text" else options.types or {}
+    for name in types.keys() - set(names):
+        hint = suggest(name, names, "columns")
+        raise Failure(f'"types" names the column "{name}", which the file does not have; {hint}', "invalid_config")
+    return tuple(
+        Guess(name, notation.declared(types[name]), types[name]) if name in types else Guess(name) for name in names
+    )
+
+
+def _witness(files: Sequence[CsvFile], names: list[str]) -> int | None:
+    def filled(file: CsvFile, name: str) -> bool:
+        at = file.layout.names.index(name) if name in file.layout.names else None
+        return at is not None and all(any(row[at : at + 1]) for row in file.layout.sample)
+
+    return next((at for at, name in enumerate(names) if all(filled(file, name) for file in files)), None)
+
+
+@dataclass(frozen=True)
+class CsvSource(Source):
+    files: tuple[CsvFile, ...]
+    notation: Notation
+    guesses: tuple[Guess, ...]
+    witness: int | None
+    """A column that has had no empty cell. While that holds, no other need be read to tell that no row is blank."""
+    unsure: frozenset[int]
+
+    def select(self, checked: frozenset[int]) -> Select:
+        fields = [
+            (Column(each.name, each.cells.type), each.cells.read(f"c{at}")) for at, each in enumerate(self.guesses)
+        ]
+        if not self.unsure:
+            return Select(fields, f"FROM {self._scan}")
+        tests = [self._fits(at) for at in sorted(checked) if self.guesses[at].cells is not TEXT]
+        return guarded(fields, self._scan, " AND ".join([self._witnessed, *tests]))
+
+    def settled(self, positions: frozenset[int]) -> "CsvSource":
+        source, pending = self, positions
+        while pending:
+            before, source = source.guesses, source.surveyed(pending)
+            # The cells that fitted the old type have yet to be held against the new one.
+            pending = frozenset(
+                at
+                for at in pending
+                if before[at].cells not in (NOTHING, source.guesses[at].cells) and source.guesses[at].cells is not TEXT
+            )
+        return replace(source, unsure=self.unsure - positions)
+
+    def surveyed(self, positions: frozenset[int], limit: str = "") -> "CsvSource":
+        """With those columns widened to take the cells that do not fit them, all in one pass."""
+        try:
+            misfits = database.fetch(self._misfits_sql(sorted(positions), limit))
+        except duckdb.Error as error:
+            return self._tidied(error).surveyed(positions, limit)
+        guesses, witness = list(self.guesses), self.witness
+        for at, cell, *findings in misfits:
+            if at == _NO_WITNESS:
+                witness = None
+            elif guesses[at].declared:
+                raise self._not_as_declared(guesses[at], cell)
+            else:
+                guesses[at] = guesses[at].widened(self.notation, *findings)
+        return replace(self, guesses=tuple(guesses), witness=witness)
+
+    def _misfits_sql(self, positions: list[int], limit: str) -> str:
+        tests = {at: self._fits(at) for at in positions} | {_NO_WITNESS: self._witnessed}
+        cells = ", ".join(
+            f"CASE WHEN NOT ({test}) THEN {f'c{at}' if at >= 0 else quote('')} END" for at, test in tests.items()
+        )
+        bits = " + ".join(
+            f"CASE WHEN {each.fits('cell')} THEN {1 << bit} ELSE 0 END"
+            for bit, each in enumerate(self.notation.candidates)
+        )
+        whole, scale = self.notation.digits("cell")
+        return f"""
+            SELECT place, first(cell), bit_and({bits}), max({whole}), max({scale})
+            FROM (
+                SELECT unnest({list(tests)}) AS place, unnest(cells) AS cell
+                FROM (SELECT [{cells}] AS cells FROM (FROM {self._scan} {limit}))
+                WHERE list_count(cells) > 0
+            )
+            WHERE cell IS NOT NULL GROUP BY place ORDER BY place"""
+
+    def _fits(self, position: int) -> str:
+        return self.guesses[position].cells.fits(f"c{position}")
+
+    @property
+    def _witnessed(self) -> str:
+        return "true" if self.witness is None else f"c{self.witness} IS NOT NULL"
+
+    @cached_property
+    def _scan(self) -> str:
+        """The rows as text, less the blank ones."""
+        parts = []
+        for dialect, files in groupby(self.files, lambda file: file.dialect):
+            places = {name: f"c{at}" for at, name in enumerate(dialect.names)}
+            cells = ", ".join(
+                f"{places.get(each.name, 'NULL::VARCHAR')} AS c{at}" for at, each in enumerate(self.guesses)
+            )
+            parts.append(f"SELECT {cells} FROM {_scan_sql([file.scanned for file in files], dialect)}")
+        rows = f"({' UNION ALL '.join(parts)})"
+        if self.witness is not None:
+            return rows
+        return f"(FROM {rows} WHERE coalesce({', '.join(f'c{at}' for at in range(len(self.guesses)))}) IS NOT NULL)"
+
+    def _tidied(self, error: duckdb.Error) -> "CsvSource":
+        """With a tidy copy in place of each file that DuckDB cannot parse."""
+        if failure := machine_failure(error):
+            raise failure from None
+        files = tuple(file if file.dialect.is_tidy or _parses(file) else file.tidied() for file in self.files)
+        if files == self.files:
+            reason = str(error).partition("\n")[0]
+            raise Failure(f"cannot read {self.files[0].path} as CSV: {reason}") from None
+        return replace(self, files=files)
+
+    def _not_as_declared(self, guess: Guess, cell: str) -> Failure:
+        places = (
+            f"{file.path}, line {line}"
+            for file in self.files
+            if guess.name in file.layout.names
+            for at in [file.layout.names.index(guess.name)]
+            for line, row in file.rows()
+            if row[at] == cell
+        )
+        return Failure(
+            f'{next(places, self.files[0].path)}: the column "{guess.name}" has {describe(cell)}, '
+            f'but "types" says {guess.declared}; mend the cell, or change "types", "decimal" or "date_format"'
+        )
+
+
+def _scan_sql(paths: Sequence[Path], dialect: Dialect) -> str:
+    columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(dialect.names)))
+    # Left to itself, DuckDB takes the first line break for the file's, even one within a cell.
+    line_break = r", new_line = '\n'" if dialect.is_tidy else ""
+    return (
+        f"read_csv([{', '.join(map(quote_path, paths))}], columns = {{{columns}}}, auto_detect = false, "
+        f"header = {dialect.header}, delim = {quote(dialect.delimiter)}, quote = '\"', escape = '\"', "
+        f"strict_mode = true, hive_partitioning = false, compression = '{dialect.compression}', "
+        f"max_line_size = {dialect.row_bytes}, buffer_size = {4 * dialect.row_bytes}{line_break})"
+    )
+
+
+def _parses(file: CsvFile) -> bool:
+    try:
+        database.fetch(f"SELECT max(strlen(COLUMNS(*))) FROM {_scan_sql([file.scanned], file.dialect)}")
+    except duckdb.Error:
+        return False
+    return True

@@ -1,0 +1,190 @@
+"""The types that a column of text can have, each with the SQL that tests a cell and the SQL that reads it."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import duckdb
+
+from levada.data import database
+from levada.data.columns import MAX_DECIMAL_DIGITS, quote
+from levada.problems import Failure, suggest
+
+Sql = Callable[[str], str]
+"""From the SQL of a cell."""
+
+_WHOLE = "(0|[1-9][0-9]*)"
+_DAY = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
+_MINUTE = "([01][0-9]|2[0-3]):[0-5][0-9]"
+_SECOND = r":[0-5][0-9](\.[0-9]{1,6}0*)?"
+_MOMENT = f"{_DAY}[T ]{_MINUTE}({_SECOND})?"
+_DECLARED_DECIMAL = re.compile(r"(?:decimal|numeric)\(([0-9]{1,3})(?:,([0-9]{1,3}))?\)")
+
+
+class CellType(NamedTuple):
+    type: str
+    test: Sql
+    read: Sql
+    quick: Sql | None = None
+    """A cheaper test, which most cells that fit pass and no other does."""
+
+    def fits(self, cell: str) -> str:
+        """SQL that is true if the cell is of this type or empty, and otherwise false."""
+        quick = f"WHEN {self.quick(cell)} THEN true " if self.quick else ""
+        return f"CASE {quick}WHEN {cell} IS NULL OR {self.test(cell)} THEN true ELSE trim({cell}) = '' END"
+
+
+def _spelled(pattern: str, cell: str) -> str:
+    return f"regexp_full_match({cell}, {quote(f' *({pattern}) *')})"
+
+
+def _cast(type: str, pattern: str, quick: Sql | None = None) -> CellType:
+    def read(cell: str) -> str:
+        return f"TRY_CAST({cell} AS {type})"
+
+    return CellType(type, lambda cell: f"{_spelled(pattern, cell)} AND {read(cell)} IS NOT NULL", read, quick)
+
+
+def _boolean(true: str, false: str) -> CellType:
+    return CellType(
+        "BOOLEAN",
+        lambda cell: _spelled(f"(?i){true}|{false}", cell),
+        lambda cell: f"CASE WHEN trim({cell}) <> '' THEN {_spelled(f'(?i){true}', cell)} END",
+    )
+
+
+def _same_integer(cell: str) -> str:
+    return f"TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}"
+
+
+def _same_date(cell: str) -> str:
+    return f"strlen({cell}) = 10 AND {cell} >= '1' AND TRY_CAST({cell} AS DATE)::VARCHAR = {cell}"
+
+
+# The test is always true, but makes DuckDB look at the bytes.
+TEXT = CellType("VARCHAR", lambda cell: f"{cell} <> ''", lambda cell: cell)
+NOTHING = CellType("NULL", lambda _: "false", lambda _: "NULL")
+_INTEGER = _cast("BIGINT", "0|-?[1-9][0-9]*", _same_integer)
+_DATE = _cast("DATE", _DAY, _same_date)
+_TIMESTAMP = _cast("TIMESTAMP", _MOMENT)
+_ZONED = _cast("TIMESTAMPTZ", f"{_MOMENT}(Z|[-+][01][0-9](:?[0-5][0-9])?)")
+
+
+class Notation:
+    """How the files write their fractions and dates, and so the types that their columns may have."""
+
+    def __init__(self, mark: str, date_format: str | None) -> None:
+        self._mark = mark
+        self._point = re.escape(mark)
+        self._formatted = [_formatted(date_format)] if date_format else []
+        fraction = f"-?{_WHOLE}?{self._point}[0-9]+"
+        self.long_fraction = CellType(
+            "DECIMAL", lambda cell: f"({_spelled(fraction, cell)} OR {_INTEGER.test(cell)})", str
+        )
+        """Stands for every decimal, until the digits are counted."""
+        self.candidates = [
+            *self._formatted,
+            _boolean("true", "false"),
+            _INTEGER,
+            self._double(),
+            self.long_fraction,
+            _DATE,
+            _TIMESTAMP,
+            _ZONED,
+            _cast("TIME", _MINUTE + _SECOND),
+        ]
+        """A column has the first that all its cells fit."""
+
+    def _pointed(self, cell: str) -> str:
+        return cell if self._mark == "." else f"replace({cell}, ',', '.')"
+
+    def _as(self, type: str) -> Sql:
+        return lambda cell: f"TRY_CAST({self._pointed(cell)} AS {type})"
+
+    def _double(self) -> CellType:
+        """A float, if it has every digit that the text has. `12E3`, with no mark or sign, is taken for a code."""
+        read, point = self._as("DOUBLE"), self._point
+        short = f"-?(0|[1-9][0-9]{{0,14}})({point}[0-9]+)?"
+        pattern = f"{short}|-?{_WHOLE}?{point}[0-9]+([eE][-+]?[0-9]+)?|-?{_WHOLE}[eE][-+][0-9]+"
+
+        def digits(text: str) -> str:
+            return f"trim(regexp_replace({text}, '[eE].*|[^0-9]', '', 'g'), '0')"
+
+        def test(cell: str) -> str:
+            shortest = f"{read(cell)}::VARCHAR"
+            return f"{_spelled(pattern, cell)} AND ({shortest} = {cell} OR {digits(shortest)} = {digits(cell)})"
+
+        return CellType(
+            "DOUBLE", test, read, lambda cell: f"strlen({cell}) <= 15 AND regexp_full_match({cell}, '{short}')"
+        )
+
+    def digits(self, cell: str) -> tuple[str, str]:
+        """SQL for the number of digits before the mark, and after it."""
+        return (
+            f"strlen(regexp_extract({cell}, '^[ -]*([0-9]*)', 1))",
+            f"strlen(regexp_extract({cell}, '{self._point}([0-9]+)', 1))",
+        )
+
+    def decimal(self, whole: int, scale: int) -> CellType:
+        """The type for fractions of so many digits."""
+        if whole + scale > MAX_DECIMAL_DIGITS:
+            return TEXT
+        type = f"DECIMAL({whole + scale},{scale})"
+        size = f"-?[0-9]{{0,{whole}}}({self._point}[0-9]{{0,{scale}}})?"
+        return CellType(
+            type, lambda cell: f"{self.long_fraction.test(cell)} AND {_spelled(size, cell)}", self._as(type)
+        )
+
+    def declared(self, name: str) -> CellType:
+        """A type of the `types` setting. It takes more spellings than a guess does, such as `007`."""
+        known = self._declarable()
+        key = name.lower().replace(" ", "")
+        if key in known:
+            return known[key]
+        size = _DECLARED_DECIMAL.fullmatch(key)
+        digits, scale = (int(size[1]), int(size[2] or 0)) if size else (0, 0)
+        if not (0 < digits <= MAX_DECIMAL_DIGITS and scale <= digits):
+            hint = suggest(name, [*known, "decimal(12,2)"], "types")
+            raise Failure(f'"types" has "{name}", which is not a type; {hint}', "invalid_config")
+        return self._number(f"DECIMAL({digits},{scale})", f"[0-9]*({self._point}[0-9]{{0,{scale}}}0*)?")
+
+    def _number(self, type: str, pattern: str) -> CellType:
+        read = self._as(type)
+        return CellType(type, lambda cell: f"{_spelled(f'[-+]?{pattern}', cell)} AND isfinite({read(cell)})", read)
+
+    def _declarable(self) -> dict[str, CellType]:
+        times = [_DATE, _cast("TIME", f"{_MINUTE}({_SECOND})?"), _cast("TIMESTAMP", f"{_MOMENT}|{_DAY}"), _ZONED]
+        by_type = {each.type.lower(): each for each in (*times, *self._formatted)}
+        integer = self._number("BIGINT", f"[0-9]+({self._point}0+)?")._replace(quick=_same_integer)
+        number = self._number("DOUBLE", f"[0-9]*({self._point}[0-9]*)?([eE][-+]?[0-9]+)?")
+        return {
+            **dict.fromkeys(("text", "string"), TEXT),
+            **dict.fromkeys(("integer", "int"), integer),
+            **dict.fromkeys(("number", "float", "double"), number),
+            "boolean": _boolean("true|yes|on|1", "false|no|off|0"),
+            "datetime": by_type["timestamp"],
+            **by_type,
+        }
+
+
+def _formatted(date_format: str) -> CellType:
+    form = quote(date_format)
+    fields = set(re.findall(r"%-?(.)", date_format))
+    try:
+        database.describe(f"SELECT try_strptime('', {form})")
+    except duckdb.Error:
+        fields = set()
+    if not fields:
+        raise Failure(f'"date_format" is "{date_format}"; write it with codes such as %d/%m/%Y', "invalid_config")
+    has_time, has_day = fields & set("HIMSTXcfgn"), fields - set("HIMSTXfgnp%")
+    type = "TIMESTAMPTZ" if fields & set("zZ") else "DATE" if not has_time else "TIMESTAMP" if has_day else "TIME"
+
+    def parsed(cell: str) -> str:
+        return f"try_strptime(trim({cell}), {form})"
+
+    def test(cell: str) -> str:
+        # `%Y` would take 26 for the year 26, and `%Y%m%d` would take the number 202611 for a date.
+        in_full = f"(NOT {_spelled('[0-9]+', cell)} OR strftime({parsed(cell)}, {form}) = trim({cell}))"
+        return f"year({parsed(cell)}) >= 1000 AND {in_full}"
+
+    return CellType(type, test, lambda cell: f"{parsed(cell)}::{type}")
