@@ -131,7 +131,10 @@ class Builder:
         return operand._replace(sql=sql, inputs=())
 
     def apply(self, form: Form, *operands: Operand) -> Operand:
-        """The form's result, in which a long operand is written once however often the form uses it."""
+        """The form's result, in which an operand that is not cheap is written once, however often the form uses it.
+
+        That also keeps what may fail out of TRY, where DuckDB does not take it.
+        """
         held: dict[str, tuple[str, str]] = {}
         given = []
         for operand in map(self.settled, operands):
@@ -148,7 +151,7 @@ class Builder:
             uses = sql.count(placeholder)
             if not uses and "\0" in written:
                 raise NoSql("SQL would leave out a part that may fail")
-            if uses > 1 and len(written) > _SHORT:
+            if uses > 1:
                 sql = f"list_transform([{written}], lambda {name}: {sql.replace(placeholder, name)})[1]"
             else:
                 sql = sql.replace(placeholder, written)
