@@ -65,10 +65,9 @@ def _line_parts(path: Path, encoding: str) -> Iterator[_Part]:
 
 def _parse_lines(piece: Piece) -> list[Record]:
     lines = piece.text.split(b"\n")
-    filled = list(filter(bytes.strip, lines))
     with suppress(Failure):
-        records: list[Record] = from_json(b"[" + b",".join(filled) + b"]")
-        if len(records) == len(filled) and set(map(type, records)) <= {dict} and not lost_a_key(piece.text, records):
+        records: list[Record] = list(map(from_json, filter(bytes.strip, lines)))
+        if set(map(type, records)) <= {dict} and not lost_a_key(piece.text, records):
             return records
     return [_record(Piece(line, piece.path, at)) for at, line in enumerate(lines, piece.line) if line.strip()]
 

@@ -76,11 +76,7 @@ def lost_a_key(text: bytes, value: Any) -> bool:
 
 def pieces(path: Path, encoding: str, last_end: Callable[[bytes], int], too_long: str) -> Iterator[Piece]:
     """The file's text, cut where `last_end` says that the last whole thing in it ends. The last piece is the rest."""
-    try:
-        decoder = codecs.getincrementaldecoder(encoding)()
-    except LookupError:
-        raise Failure(f'"{encoding}" is not an encoding; try "utf-8", "cp1252" or "utf-16"', "invalid_config") from None
-    rest, at_start = Piece(b"", path), True
+    decoder, rest, at_start = codecs.getincrementaldecoder(encoding)(), Piece(b"", path), True
     with path.open("rb") as file:
         while True:
             current_work().checkpoint()

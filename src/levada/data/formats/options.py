@@ -30,6 +30,13 @@ class ReadOptions(msgspec.Struct, kw_only=True):
     as_table: bool = False
     """JSON: the document is an array of objects, to be read as a table of any size."""
 
+    def __post_init__(self) -> None:
+        _check_delimiter(self.delimiter)
+        try:
+            "".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise ValueError(f'needs an "encoding" such as "utf-8" or "cp1252", not "{self.encoding}"') from None
+
 
 class WriteOptions(msgspec.Struct, kw_only=True):
     """How a value or a table becomes bytes."""
@@ -44,5 +51,9 @@ class WriteOptions(msgspec.Struct, kw_only=True):
     """CSV: put no apostrophe before text that a spreadsheet would run as a formula."""
 
     def __post_init__(self) -> None:
-        if self.delimiter in ('"', "\n", "\r", "\0"):
-            raise ValueError('needs a "delimiter" that is not a quote, a line break or a null character')
+        _check_delimiter(self.delimiter)
+
+
+def _check_delimiter(delimiter: str | None) -> None:
+    if delimiter in ('"', "\n", "\r", "\0"):
+        raise ValueError('needs a "delimiter" that is not a quote, a line break or a null character')

@@ -18,8 +18,8 @@ def read_parquet(paths: Sequence[Path], options: ReadOptions) -> Table:
     stamps, schemas, plain = [Stamp.of(path) for path in paths], {}, True
     for path in paths:
         with reading(path, "a Parquet"), pq.ParquetFile(path) as file:
-            schemas[path] = file.schema_arrow
-            plain = plain and _is_plain(file) and file.schema_arrow == schemas[paths[0]]
+            schemas[path] = _schema(file)
+            plain = plain and _is_plain(file) and schemas[path] == schemas[paths[0]]
     if not plain:
         return scan_files(stamps, schemas, _batches)
     fields = inbound(schemas[paths[0]])
@@ -29,9 +29,22 @@ def read_parquet(paths: Sequence[Path], options: ReadOptions) -> Table:
     return Table(lambda builder: select, files=stamps)
 
 
+def _schema(file: pq.ParquetFile) -> pa.Schema:
+    """pyarrow takes Parquet's intervals for bytes."""
+    intervals = {leaf.path for leaf in _leaves(file) if leaf.converted_type == "INTERVAL"}
+    return pa.schema(
+        field.with_type(pa.month_day_nano_interval()) if field.name in intervals else field
+        for field in file.schema_arrow
+    )
+
+
+def _leaves(file: pq.ParquetFile) -> list[pq.ColumnSchema]:
+    return [file.schema.column(position) for position in range(len(file.schema))]
+
+
 def _is_plain(file: pq.ParquetFile) -> bool:
     """DuckDB would round long decimals and the nanoseconds of INT96 times, and take durations for integers."""
-    leaves = [file.schema.column(position) for position in range(len(file.schema))]
+    leaves = _leaves(file)
     rounded = any(leaf.physical_type == "INT96" or (leaf.precision or 0) > MAX_DECIMAL_DIGITS for leaf in leaves)
     return bool(leaves) and not rounded and not any("duration[" in str(kind) for kind in file.schema_arrow.types)
 

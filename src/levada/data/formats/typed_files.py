@@ -29,6 +29,8 @@ def scan_files(
 ) -> Table:
     schema = pa.schema(field.with_type(_scannable(field.type)) for field in _joined(schemas))
     fields = inbound(schema)
+    if not fields:
+        return Table.from_records([])
 
     def conformed() -> Iterator[pa.RecordBatch]:
         for path in schemas:
