@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from levada.data.columns import Column, Relation, Select, quote
+from levada.data.columns import Column, Relation, Select, Term, quote
 from levada.data.disk import Stamp
 from levada.data.source import Source
 from levada.problems import Failure
@@ -24,8 +24,8 @@ Cell: TypeAlias = tuple[int, int]
 # Both are random, so that no text in a user's data or expression can pass for them.
 _MARK = os.urandom(6).hex()
 _ALIAS = f"r{os.urandom(3).hex()}_"
-_REFERENCE = re.compile(rf"\b{_ALIAS}(\d+)(?:\.c(\d+)|(\.\*))")
-_HIDDEN = re.compile(rf"(?<!{_ALIAS}\d\.)\bc\d+\b(?<!AS c\d)(?<!AS c\d\d)")
+MENTION = re.compile(rf"(?<!AS )\b(?:{_ALIAS}(\d+)\.)?c(\d+)\b")
+"""An input's column in SQL: the input's place, if it has its alias, and the column's position."""
 _RAISED = re.compile(rf"[\w ]+: {_MARK}(\w+) (\w+) (.*){_MARK}", re.DOTALL)
 _serials = count()
 
@@ -71,21 +71,21 @@ def raised(error: str) -> tuple[str, Failure] | None:
 
 
 class _Watched(Relation):
-    """Notes the columns that a build asks about: their types may decide SQL in which they never appear."""
+    """Notes the terms that a build asks for: their types may decide SQL in which they never appear."""
 
-    asked: set[int]
+    asked: list[tuple[int, Term]]
 
-    def position(self, name: str) -> int:
-        position = super().position(name)
-        self.asked.add(position)
-        return position
+    def term(self, name: str) -> Term:
+        term = super().term(name)
+        self.asked.append((int(term.sql.rpartition(".c")[2]), term))
+        return term
 
 
 def relations(names: Sequence[str], given: Sequence[tuple[Column, ...]]) -> list[_Watched]:
     watched = []
     for place, (name, columns) in enumerate(zip(names, given, strict=True)):
         watched.append(_Watched(f"{_ALIAS}{place}", f"{name} AS {_ALIAS}{place}", columns))
-        watched[-1].asked = set()
+        watched[-1].asked = []
     return watched
 
 
@@ -122,13 +122,18 @@ class Definition:
 
     def used(self, wanted: set[int]) -> set[Cell]:
         """The inputs' columns that the `wanted` columns, the choice of rows or the build itself depend on."""
-        used = {(place, position) for place, relation in enumerate(self._inputs) for position in relation.asked}
+        # By identity: a term that became a field as it is was only passed on, and any other was looked at.
+        passed_on = {id(sql) for _, sql in self.select.fields}
+        used = {
+            (place, position)
+            for place, relation in enumerate(self._inputs)
+            for position, term in relation.asked
+            if id(term.sql) not in passed_on
+        }
         return used.union(self._mentions(self.select.clauses), *(self.origins[position] for position in wanted))
 
     def _mentions(self, sql: str) -> Iterator[Cell]:
-        # Where an input's column is reached under another name, as through a subquery's `*`, all of them count.
-        if _HIDDEN.search(sql):
-            yield from ((place, position) for place, given in enumerate(self.given) for position in range(len(given)))
-        for place, position, star in _REFERENCE.findall(sql):
-            for each in range(len(self.given[int(place)])) if star else [int(position)]:
-                yield int(place), each
+        for alias, position in MENTION.findall(sql):
+            for place in [int(alias)] if alias else range(len(self.given)):
+                if int(position) < len(self.given[place]):
+                    yield place, int(position)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
+from levada.data.definition import MENTION
 from levada.data.plan import Plan
 from levada.problems import Failure
 
@@ -45,5 +46,5 @@ def row_failure(error: Exception, table: "Table | None", plan: Plan) -> Failure:
         columns = given[int(mention[1] or 0)] if given else plan.definitions[table or plan.root].columns
         return f'"{columns[int(mention[2])].name}"' if int(mention[2]) < len(columns) else mention[0]
 
-    text = re.sub(r"""(?<![\w'"])(?:r[0-9a-f]{6}_(\d+)\.)?c(\d+)\b""", name, text)
+    text = MENTION.sub(name, text)
     return Failure(f"cannot compute the rows: {text}", step=table.step if table else None)

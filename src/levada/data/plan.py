@@ -28,7 +28,7 @@ class Plan:
         self.columns = self.definitions[root].columns
 
     def _define(self) -> bool:
-        """False if a build failed on types that have since widened."""
+        """False if a table changed meanwhile, as a source does when a build fails on a guess of its types."""
         pending = [self.root]
         while pending:
             table = pending[-1]
@@ -41,17 +41,15 @@ class Plan:
                 try:
                     definition = table.define(recipe, [self.definitions[each].columns for each in recipe.inputs])
                 except Failure as failure:
-                    if failure.step == table.step and not isinstance(failure, NoSuchColumn) and self._widened():
+                    if not isinstance(failure, NoSuchColumn):
+                        self.settle(self.unsure())
+                    if self.outdated:
                         return False
                     raise
                 if definition is None:
                     return False
                 self.definitions[table] = definition
         return True
-
-    def _widened(self) -> bool:
-        self.settle(self.unsure())
-        return any(Plan(table).columns != self.definitions[table].columns for table in self.unsure())
 
     @property
     def heavy(self) -> bool:
@@ -85,6 +83,12 @@ class Plan:
     def settle(self, columns: "dict[Table, frozenset[int]]") -> None:
         for table, positions in columns.items():
             table.settle(positions)
+
+    def widens(self) -> bool:
+        """Settle the columns that the rows depend on, and tell whether the root's query is then another."""
+        checked = self.checked()
+        self.settle(checked)
+        return any(Plan(table).columns != self.definitions[table].columns for table in checked)
 
     def to_spool(self) -> "list[Table]":
         """The tables to compute first, in order: to keep the query small, or so that all readers see the same rows.

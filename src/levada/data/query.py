@@ -1,13 +1,13 @@
 """Running a plan: again if a guess was wrong, and otherwise to its rows or to the step that is at fault."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
+import msgspec
 
 from levada.data import database
-from levada.data.budget import Weight
 from levada.data.columns import Column
 from levada.data.database import Cursor
 from levada.data.definition import ArrowRows, raised
@@ -54,9 +54,9 @@ def run(table: "Table", action: Action[T], *, stops_early: bool = False) -> T:
     """What `action` makes of the table's plan. It may be called again, so it must leave nothing half done."""
     alone = False
     while True:
-        plan = _prepare(table, settled=stops_early)
+        plan = _prepare(table, stops_early=stops_early)
         try:
-            result = _attempt(plan, action, "alone" if alone else None)
+            result, read_all = _attempt(plan, action, alone=alone)
         except duckdb.OutOfMemoryException as error:
             if alone:
                 raise _blame(plan, error) from None
@@ -65,16 +65,17 @@ def run(table: "Table", action: Action[T], *, stops_early: bool = False) -> T:
             if not _mended(plan, error):
                 raise _blame(plan, error) from None
         else:
-            if not stops_early:
-                _mark_computed(plan)
-            return result
+            if read_all or not plan.widens():
+                if not stops_early:
+                    _mark_computed(plan)
+                return result
 
 
 def stream(table: "Table") -> "tuple[tuple[Column, ...], pa.RecordBatchReader]":
     """The rows as they are computed. It takes no place in the budget, as its reader may run queries meanwhile."""
     import pyarrow as pa
 
-    plan = _prepare(table, settled=True)
+    plan = _prepare(table, streams=True)
     cursor = database.connect()
 
     def batches() -> "Iterator[Any]":
@@ -104,34 +105,40 @@ def touch_all(cursor: Cursor, plan: Plan) -> int:
     return count
 
 
-def _prepare(table: "Table", *, settled: bool) -> Plan:
-    """A plan that one query can run, and whose guards will see every row."""
+def _prepare(table: "Table", *, stops_early: bool = False, streams: bool = False) -> Plan:
+    """A plan that one query can run, with no guess in it that its guards could not prove in time."""
     while True:
         plan = Plan(table)
         if first := plan.to_spool():
             for each in first:
                 each.spool()
-        elif (checked := plan.checked()) and (settled or plan.stops_early or _skips_a_scan(plan)):
-            # A stream cannot start again, so even a source that it takes no column from must be known to parse.
-            plan.settle(
-                {each: positions or plan.unsure()[each] for each, positions in checked.items() if positions or settled}
-            )
-            if (plan := Plan(table)) and not any(plan.checked().values()):
-                return plan
-        else:
+        elif streams or stops_early or plan.stops_early:
+            # A stream cannot start again, so it must not meet a fault in any column of a file.
+            plan.settle(plan.unsure() if streams else plan.checked())
+        if not plan.outdated:
             return plan
 
 
-def _skips_a_scan(plan: Plan) -> bool:
-    """Whether DuckDB can tell without reading that some rows are not needed, as it can from `WHERE false`."""
-    with suppress(duckdb.Error), database.connect() as cursor, _reading(plan, cursor):
-        return "EMPTY_RESULT" in cursor.execute(f"EXPLAIN (FORMAT json) {plan.sql()}").fetchall()[0][1]
+def _attempt(plan: Plan, action: Action[T], *, alone: bool = False) -> tuple[T, bool]:
+    """The result, and whether the guards saw every row."""
+    with database.session("alone" if alone else "heavy" if plan.heavy else "light") as cursor, _reading(plan, cursor):
+        if not any(plan.checked().values()):
+            return action(cursor, plan), True
+        cursor.execute("SET enable_profiling = 'no_output'")
+        result = action(cursor, plan)
+        return result, not _cut_short(msgspec.json.decode(cursor.get_profiling_information())["operator"])
+
+
+def _cut_short(operators: list[dict[str, Any]]) -> bool:
+    """DuckDB reads nothing for `WHERE false`, and little of one side of a join whose other side is empty."""
+    pending = list(operators)
+    for operator in pending:
+        children = operator.get("children", [])
+        pending += children
+        has_empty_side = len(children) > 1 and not all(child["intermediate_rows"] for child in children)
+        if operator["type"] == "EMPTY_RESULT" or (has_empty_side and operator["type"] != "UNION"):
+            return True
     return False
-
-
-def _attempt(plan: Plan, action: Action[T], weight: Weight | None = None) -> T:
-    with database.session(weight or ("heavy" if plan.heavy else "light")) as cursor, _reading(plan, cursor):
-        return action(cursor, plan)
 
 
 @contextmanager

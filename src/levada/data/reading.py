@@ -42,7 +42,10 @@ class Reading:
         limit = "" if most is None else f" LIMIT {most}"
         # If the limit is reached the caller gives up, so it is no reason to settle a guess first.
         rows = self._table.view(lambda _, rows: Select([], f"FROM {rows.sql}{limit}"))
-        return query.run(rows, query.touch_all)
+        count = query.run(rows, query.touch_all)
+        if count != most:
+            self._table.known_length = count
+        return count
 
     def row(self, index: int) -> Record:
         index = operator.index(index)

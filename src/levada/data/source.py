@@ -26,13 +26,17 @@ class Source(ABC):
         """This source with those columns read to the end, in one pass. A fault in the file is a `Failure`."""
 
 
-def guarded(fields: Sequence[tuple[Column, str]], scan: str, holds: str) -> Select:
+def guarded(fields: Sequence[tuple[Column, str]], scan: str, holds: str, unchecked: frozenset[int]) -> Select:
     """The fields of the rows of `scan`, where any row for which `holds` is not true fails the query.
 
     DuckDB moves no filter below `error()`. Every field hangs on it, so no later step can hide a row from the guard.
+    The `unchecked` fields are guesses that `holds` does not cover: a query that uses one after all fails too.
     """
-    guard = f"CASE WHEN {holds} THEN true ELSE error('a guess was wrong') END"
+    wrong = "error('a guess was wrong')"
     return Select(
-        [(column, f"CASE WHEN sound THEN {sql} END") for column, sql in fields],
-        f"FROM (SELECT *, {guard} AS sound FROM {scan}) WHERE sound",
+        [
+            (column, f"CASE WHEN sound THEN {f'coalesce({wrong}, {sql})' if at in unchecked else sql} END")
+            for at, (column, sql) in enumerate(fields)
+        ],
+        f"FROM (SELECT *, CASE WHEN {holds} THEN true ELSE {wrong} END AS sound FROM {scan}) WHERE sound",
     )

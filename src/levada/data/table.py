@@ -46,9 +46,12 @@ class Table(Lazy):
         self.computed = False
         """A query over it has run to the end."""
         self.shared = False
-        """More than one step reads it. A join or a sort is then computed once, so that all see the same rows."""
+        """It has, or will have, more than one reader. A join or a sort is then spooled, so all see the same rows."""
         self.spooled: Spool | None = None
         self.known_length: int | None = None
+        self._has_reader = False
+        for each in inputs:
+            each.shared, each._has_reader = each.shared or each._has_reader, True
         self._definition: Definition | None = None
         # A thread that holds one of these waits only for `_changing` or for tables upstream, so none deadlock.
         self._spooling = threading.RLock()
@@ -154,9 +157,7 @@ class Table(Lazy):
         return self._reading.load()
 
     def __len__(self) -> int:
-        if self.known_length is None:
-            self.known_length = self._reading.count()
-        return self.known_length
+        return self._reading.count() if self.known_length is None else self.known_length
 
     def __getitem__(self, index: Any) -> Any:
         return self._reading.part(index) if isinstance(index, slice) else self._reading.row(index)

@@ -97,8 +97,9 @@ class CsvSource(Source):
         ]
         if not self.unsure:
             return Select(fields, f"FROM {self._scan}")
-        tests = [self._fits(at) for at in sorted(checked) if self.guesses[at].cells is not TEXT]
-        return guarded(fields, self._scan, " AND ".join([self._witnessed, *tests]))
+        typed = frozenset(at for at in self.unsure if self.guesses[at].cells is not TEXT)
+        tests = [self._witnessed, *map(self._fits, sorted(typed & checked))]
+        return guarded(fields, self._scan, " AND ".join(tests), typed - checked)
 
     def settled(self, positions: frozenset[int]) -> "CsvSource":
         source, pending = self, positions
