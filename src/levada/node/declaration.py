@@ -56,6 +56,8 @@ class Declaration:
         effect: Effect = "write",
         category: str | None = None,
         quick: bool = False,
+        waits: bool = False,
+        joins: bool = False,
     ) -> None:
         self.node = node
         self.type = type
@@ -65,6 +67,10 @@ class Declaration:
         self.category = category or (package[2] if package[:2] == ["levada", "nodes"] else "custom")
         self.quick = quick
         """Its plain `def run` never blocks on small values, so for those it needs no thread."""
+        self.waits = waits
+        """It may wait for a long time, so tables that cross it are spooled."""
+        self.joins = joins
+        """It runs unless all its edges are dead, where others are skipped if any is."""
         self.is_async = inspect.iscoroutinefunction(node.run)
 
     @cached_property
@@ -98,7 +104,7 @@ def _register(node: "type[Node]") -> None:
 
 
 class Node(Settings, metaclass=_NodeType):
-    """Subclass with `type="name"`, and perhaps `effect`, `category` and `quick`; then write `run`.
+    """Subclass with `type="name"`, and perhaps other options of `Declaration`; then write `run`.
 
     The parameters of `run` are the node's inputs (see `Signature`). It returns the value of `out`, or `Outputs`, or
     raises. A plain `def` runs off the event loop. An instance holds a step's settings and may serve many runs at once.
@@ -116,6 +122,15 @@ class Node(Settings, metaclass=_NodeType):
     def port_names(cls, config: Mapping[str, Any]) -> list[str]:
         """The ports besides `out` and `error`, given the settings as they are written."""
         return list(cls.ports)
+
+    @classmethod
+    def body_names(cls, config: Mapping[str, Any]) -> tuple[str, str] | None:
+        """For a node that takes a body: the names under which the body sees its item and the item's position."""
+        return None
+
+    @classmethod
+    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
+        """Raise `ValueError` for a step whose settings, as they are written, do not suit its wiring."""
 
     def step_effect(self) -> Effect:
         """The effect with these settings."""

@@ -1,0 +1,1 @@
+"""Runs checked flows. It names no node."""

@@ -1,0 +1,61 @@
+"""What runs next. Everything here is pure: it looks at a graph and at what its steps gave."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+from levada.flow.model import Edge, Graph, Step
+
+PortsOf = Callable[[str], Mapping[str, Any]]
+"""The live ports of a step that has ended. A skipped step has none."""
+
+
+class Frontier:
+    """The steps that may start, as others end."""
+
+    __slots__ = ("_ended", "ready")
+
+    def __init__(self, graph: Graph, ended: Collection[str] = ()) -> None:
+        self._ended: dict[Step, int] = {}
+        """How many of the steps that each waits for have ended."""
+        self.ready = list(graph.roots)
+        if ended:
+            steps = graph.steps.values()
+            # A step that has ended is past any count, so it never becomes ready.
+            self._ended = {
+                s: len(s.waits_for) if s.id in ended else sum(n in ended for n in s.waits_for) for s in steps
+            }
+            self.ready = [s for s in steps if s.id not in ended and self._ended[s] == len(s.waits_for)]
+
+    def end(self, step: Step) -> None:
+        for successor in step.successors:
+            count = self._ended[successor] = self._ended.get(successor, 0) + 1
+            if count == len(successor.waits_for):
+                self.ready.append(successor)
+
+
+def are_live(edges: Iterable[Edge], ports_of: PortsOf) -> bool:
+    for step, port in edges:
+        ports = ports_of(step)
+        if not ports or (port and port not in ports):
+            return False
+    return True
+
+
+def is_skipped(step: Step, ports_of: PortsOf) -> bool:
+    if step.node.declaration.joins:
+        groups = [*(feed.needs for feed in step.feeds), *([edge] for edge in step.after)]
+        if not any(are_live(edges, ports_of) for edges in groups):
+            return True
+    return not are_live(step.requires, ports_of)
+
+
+def still_valid(graph: Graph, ended: Collection[str], unspooled: Collection[str]) -> set[str]:
+    """Of the steps that ended before a resume, all but those whose tables are needed and were never kept."""
+    needed = {name for result in graph.results.values() for name in result.names}
+    valid = set()
+    for step in reversed(graph.steps.values()):
+        if step.id not in ended or (step.id in unspooled and step.id in needed):
+            needed |= step.names
+        else:
+            valid.add(step.id)
+    return valid

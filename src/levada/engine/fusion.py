@@ -1,0 +1,109 @@
+"""Steps whose tables are still lazy. Their successors start, but they end only once their rows are computed."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from levada.data.table import Table
+from levada.problems import Failure
+from levada.store.entries import Unspooled
+
+if TYPE_CHECKING:
+    from levada.engine.step import StepRun
+
+
+def tables_in(outputs: dict[str, Any]) -> dict[str, Table]:
+    return {port: value for port, value in outputs.items() if Table in type(value).__mro__}
+
+
+def keep_tables(run: "StepRun", outputs: dict[str, Any]) -> Callable[[], None] | None:
+    """The blocking work that a step's tables need before it can go on, if it has any."""
+    tables = run.tables = tables_in(outputs)
+    if not tables:
+        return None
+    step = run.step
+
+    def keep() -> None:
+        for port, table in tables.items():
+            table.columns  # noqa: B018 - builds the plan, so that a wrong column fails this step, now
+            table.shared |= step.wanted.get(port, 0) > 1
+            before = run.record.outputs.get(port) if run.record and run.record.outputs else None
+            if isinstance(before, Unspooled) and (changed := set(before.files) ^ set(Unspooled.of(table).files)):
+                raise Failure(f"{min(changed).path} has changed since this run first read it", "source_changed")
+            if step.wanted.get(port) and (step.outlives or step.has_policy):
+                table.spool()
+        if step.has_policy or not any(step.wanted.get(port) for port in tables):
+            _compute(tables)
+
+    return keep
+
+
+def _compute(tables: dict[str, Table]) -> None:
+    if not is_computed(tables):
+        next(iter(tables.values())).compute()
+
+
+def spool_within(value: Any) -> Any:
+    """Spool every table in a value, and give the value."""
+    if type(value) in (dict, list):
+        for part in value.values() if type(value) is dict else value:
+            spool_within(part)
+    elif Table in type(value).__mro__:
+        value.spool()
+    return value
+
+
+def is_computed(tables: dict[str, Table]) -> bool:
+    return any(table.computed for table in tables.values())
+
+
+class OpenSteps:
+    """The table steps of one scope."""
+
+    def __init__(self) -> None:
+        self.pending: dict[str, StepRun] = {}
+        """Those that have not ended, each after its inputs."""
+        self.all: list[StepRun] = []
+        self._computing = asyncio.Lock()
+
+    async def settle(self, step_ids: Iterable[str]) -> None:
+        """End these steps, computing the rows that nothing has computed yet."""
+        for step_id in step_ids:
+            if step := self.pending.get(step_id):
+                async with self._computing:
+                    if not is_computed(step.tables):
+                        await step.in_thread(lambda: _compute(step.tables))
+                self.end_computed()
+
+    def end_computed(self) -> None:
+        for step in [step for step in self.pending.values() if is_computed(step.tables)]:
+            del self.pending[step.step.id]
+            step.record_end("succeeded")
+
+    def take(self, path: str | None) -> "StepRun | None":
+        """The step at that path, which is no longer to end as the others do."""
+        step = next((step for step in self.all if step.path == path), None)
+        if step:
+            self.pending.pop(step.step.id, None)
+        return step
+
+    def close(self, leaving: bool) -> None:
+        """The scope has ended. Steps whose rows were never computed end with it."""
+        self.end_computed()
+        for step in () if leaving else self.pending.values():
+            del step.scope.outputs[step.step.id]
+            step.record_end("cancelled")
+
+    def spool_readers_of(self, path: Path) -> "list[StepRun]":
+        """Blocks. Gives the steps whose tables it spooled."""
+        real = os.path.realpath(path)
+        spooled = []
+        for step in list(self.all):
+            for table in step.tables.values():
+                own = (each for each in table.lineage() if each.step == step.path)
+                if any(stamp.path == real for each in own for stamp in each.files):
+                    table.spool()
+                    spooled.append(step)
+        return spooled

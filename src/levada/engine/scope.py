@@ -1,0 +1,188 @@
+"""One pass through a graph: a flow's steps, or a loop's body for one item."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from levada.data.work import Work
+from levada.engine.decide import Frontier, still_valid
+from levada.engine.environment import ResultNames
+from levada.engine.fusion import OpenSteps, spool_within
+from levada.engine.step import Parked, StepRun
+from levada.engine.threads import in_thread
+from levada.flow.model import Graph, Result
+from levada.node.reading import Pending
+from levada.problems import Failure
+from levada.store.entries import Unspooled
+from levada.store.history import StepRecord, StepStatus
+
+if TYPE_CHECKING:
+    from levada.engine.run import ActiveRun
+
+
+class Scope:
+    __slots__ = (
+        "error",
+        "graph",
+        "halted",
+        "lazy",
+        "open",
+        "outer",
+        "outputs",
+        "prefix",
+        "records",
+        "run",
+        "running",
+        "statuses",
+        "variables",
+    )
+
+    def __init__(
+        self, run: "ActiveRun", graph: Graph, prefix: str, variables: dict[str, Any], outer: "Scope | None" = None
+    ) -> None:
+        self.run = run
+        self.graph = graph
+        self.prefix = prefix
+        self.variables = variables
+        self.outer = outer
+        self.outputs: dict[str, Mapping[str, Any]] = {}
+        self.statuses: dict[str, StepStatus] = {}
+        self.running: dict[str, StepRun] = {}
+        self.open: OpenSteps | None = None
+        self.lazy: frozenset[str] = outer.lazy if outer else run.lazy_names
+        """Names whose values hold tables. What reads one may block, and so needs a thread."""
+        self.error: dict[str, Any] | None = None
+        """The first failure that nothing handled."""
+        self.halted = False
+        self.records: Mapping[str, StepRecord] = run.past.get(prefix) or {}
+        """What the journal said of these steps when the run was resumed."""
+
+    def ports_of(self, step_id: str) -> Mapping[str, Any]:
+        scope = self
+        while step_id not in scope.graph.steps and scope.outer:
+            scope = scope.outer
+        return scope.outputs[step_id]
+
+    async def go(self) -> Any:
+        """Run the steps and give the output. Raises a `Failure` that names the step, if one failed."""
+        try:
+            await self._go_through_steps()
+            output = None
+            if not self.halted:
+                output = await self.result(self.graph.output)
+            if self.open and not self.halted:
+                await self.open.settle(reversed(list(self.open.pending)))
+        except Failure as failure:
+            if not self.blame(failure):
+                raise
+        finally:
+            if self.open:
+                self.open.close(self.run.leaving)
+        if self.error:
+            raise Failure(
+                self.error["message"], self.error["code"], step=self.error["step"], output=self.error["output"]
+            )
+        if self.halted:
+            raise asyncio.CancelledError
+        return output
+
+    async def result(self, result: Result) -> Any:
+        """Evaluate an output, or the next value of some state. Its tables are spooled, so that they outlast the run."""
+        if type(result.value) is not Pending:
+            return result.value
+        names = ResultNames(self, result)
+        if self.lazy.isdisjoint(result.names):
+            return result.value.fill(names)
+        return await in_thread(lambda: spool_within(result.value.fill(names)), Work(None, self.run.files))
+
+    def blame(self, failure: Failure) -> bool:
+        """Fail the table step that caused a failure which its reader met, if it is one of this scope's."""
+        culprit = self.open and self.open.take(failure.step)
+        if culprit:
+            self.outputs.pop(culprit.step.id, None)
+            error = culprit.error_of(failure)
+            culprit.record_end("failed", error)
+            self.fail(error)
+        return bool(culprit)
+
+    async def _go_through_steps(self) -> None:
+        frontier = Frontier(self.graph, self._restore() if self.records else ())
+        ready, task = frontier.ready, asyncio.current_task()
+        while ready and not self.halted:
+            if len(ready) > 1:
+                await self._go_together(frontier)
+                continue
+            # Every other step waits for this one, so it needs no task of its own.
+            step = StepRun(self, ready.pop(), task)
+            try:
+                await step.go()
+            finally:
+                del self.running[step.step.id]
+            frontier.end(step.step)
+            if step.ended_at > self.run.breathe_at:
+                await self.run.breathe()
+
+    async def _go_together(self, frontier: Frontier) -> None:
+        ended: asyncio.Queue[StepRun] = asyncio.Queue()
+        try:
+            while self.running or (len(frontier.ready) > 1 and not self.halted):
+                for ready in () if self.halted else frontier.ready:
+                    step = StepRun(self, ready, None)
+                    step.task = asyncio.create_task(step.go())
+                    step.task.add_done_callback(lambda _, step=step: ended.put_nowait(step))  # type: ignore[misc]
+                frontier.ready.clear()
+                self.run.stirred()
+                step = await ended.get()
+                del self.running[step.step.id]
+                if step.task and not step.task.cancelled():
+                    step.task.result()
+                    frontier.end(step.step)
+                elif not self.halted:
+                    raise asyncio.CancelledError
+        finally:
+            tasks = [step.task for step in self.running.values() if step.task]
+            await stop(tasks)
+            self.running.clear()
+
+    def _restore(self) -> set[str]:
+        ended = {name: record for name, record in self.records.items() if record.outputs is not None}
+        unspooled = {
+            name
+            for name, record in ended.items()
+            for port, value in (record.outputs or {}).items()
+            if type(value) is Unspooled and name in self.graph.steps and self.graph.steps[name].wanted.get(port)
+        }
+        valid = still_valid(self.graph, ended, unspooled)
+        for name in valid:
+            self.outputs[name], self.statuses[name] = ended[name].outputs or {}, ended[name].status
+        self.lazy |= {name for name in valid if ended[name].holds_lazy}
+        for name, record in self.records.items():
+            if record.outputs is None and record.status == "failed" and record.error:
+                self.statuses[name] = "failed"
+                self.fail(record.error)
+        return valid
+
+    def fail(self, error: dict[str, Any]) -> None:
+        self.error = self.error or error
+        self.halt()
+
+    def halt(self) -> None:
+        """Nothing new starts, waits and reads are cancelled, and a write in flight may finish."""
+        self.halted = True
+        for step in self.running.values():
+            step.halt()
+
+    def is_idle(self) -> bool:
+        return bool(self.running) and all(step.is_idle() for step in self.running.values())
+
+    def parked(self) -> Iterator[Parked]:
+        for step in self.running.values():
+            yield from step.all_parked()
+
+
+async def stop(tasks: "list[asyncio.Task[Any]]") -> None:
+    """Cancel tasks, and wait until they have ended."""
+    for task in tasks:
+        task.cancel()
+    if tasks:
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,161 @@
+"""The shape of a group of settings, and of any annotation in one."""
+
+import inspect
+from functools import cache, cached_property
+from itertools import pairwise
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+import msgspec
+
+from levada.data.yaml import Trail
+from levada.expressions import Environment, Expression
+from levada.node import shapes
+from levada.node.ports import Data
+from levada.node.reading import BAD, Fault, Pending, Reading, Shape, name_of, unfit
+from levada.node.setting_types import Assembled, Sees, TextForm
+from levada.problems import listing, suggest
+
+T = TypeVar("T")
+
+
+class Group(Shape):
+    """The fields of a `Settings` class, or of any other Struct."""
+
+    expected = "a mapping"
+
+    def __init__(self, kind: type[msgspec.Struct]) -> None:
+        self.kind = kind
+        self.one_of: tuple[str, ...] = getattr(kind, "one_of", ())
+
+    @cached_property
+    def fields(self) -> dict[str, tuple[msgspec.structs.FieldInfo, Shape]]:
+        """By the name that users write."""
+        return {field.encode_name: (field, shape_of(field.type)) for field in msgspec.structs.fields(self.kind)}
+
+    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
+        if not isinstance(value, dict):
+            return shapes.misfit(self, value, trail, reading)
+        before = len(reading.faults)
+        arguments = shapes.gather(self.read_fields(value, trail, reading))
+        if len(reading.faults) > before:
+            return BAD
+        if type(arguments) is Pending:
+            return self._later(arguments, trail)
+        try:
+            return self.kind(**arguments)
+        except ValueError as error:
+            return reading.fault(trail, _within(str(error), trail), on_key=True)
+
+    def read_fields(self, given: dict[str, Any], trail: Trail, reading: Reading) -> dict[str, Any]:
+        self._check_keys(given, trail, reading)
+        return {
+            field.name: reading.read(shape, given[key], (*trail, key))
+            for key, (field, shape) in self.fields.items()
+            if key in given
+        }
+
+    def _later(self, arguments: Pending, trail: Trail) -> Pending:
+        def build(env: Environment) -> Any:
+            filled = arguments.fill(env)
+            try:
+                return self.kind(**filled)
+            except ValueError as error:
+                raise unfit(Fault(trail, _within(str(error), trail))) from None
+
+        return Pending(build)
+
+    def _check_keys(self, given: dict[str, Any], trail: Trail, reading: Reading) -> None:
+        hints = ""
+        for key in given:
+            if key not in self.fields:
+                hint = suggest(str(key), self.fields, f"{reading.noun}s")
+                reading.fault((*trail, key), _within(f'has no {reading.noun} "{key}"', trail), hint, on_key=True)
+                hints += hint if hint.endswith("?") else ""
+        # A misspelt key is one fault, not also a missing one.
+        for key, (field, _) in self.fields.items():
+            if field.required and key not in given and f'"{key}"' not in hints:
+                reading.fault(trail, _within(f'needs the {reading.noun} "{key}"', trail), on_key=True)
+        chosen = [key for key in self.one_of if key in given or f'"{key}"' in hints]
+        if self.one_of and len(chosen) != 1:
+            message = f"takes only one of {listing(chosen)}" if chosen else f"needs one of {listing(self.one_of)}"
+            reading.fault(trail, _within(message, trail), on_key=True)
+
+    def suits(self, value: Any) -> bool:
+        return isinstance(value, dict)
+
+    def schema(self) -> dict[str, Any]:
+        docs = field_docs(self.kind)
+        properties = {}
+        for key, (field, shape) in self.fields.items():
+            properties[key] = shape.schema() | ({"description": docs[field.name]} if field.name in docs else {})
+            if isinstance(field.default, str | int | float):
+                properties[key]["default"] = field.default
+        required = [key for key, (field, _) in self.fields.items() if field.required]
+        schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+        return schema | ({"oneOf": [{"required": [key]} for key in self.one_of]} if self.one_of else {})
+
+
+def _within(message: str, trail: Trail) -> str:
+    return f"{message} in {name_of(trail)}" if trail else message
+
+
+@cache
+def group_of(kind: type[msgspec.Struct]) -> Group:
+    return Group(kind)
+
+
+def shape_of(annotation: Any) -> Shape:
+    """Raises `TypeError` for a type that a setting cannot have."""
+    if annotation is Any or annotation is object or annotation == Data:
+        return shapes.Anything(loads_tables=annotation != Data)
+    kind, *marks = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    shape = _bare_shape(kind, marks)
+    form = _mark(marks, TextForm)
+    return shapes.Textual(shape, form) if form else shape
+
+
+def _bare_shape(kind: Any, marks: list[Any]) -> Shape:
+    origin, arguments = get_origin(kind) or kind, get_args(kind)
+    if origin in (Union, UnionType):
+        members = [shape_of(member) for member in arguments if member not in (NoneType, msgspec.UnsetType)]
+        return shapes.Either(members, nullable=NoneType in arguments)
+    if origin is Literal:
+        return shapes.Choice(arguments)
+    if origin is list:
+        return shapes.ListOf(shape_of(arguments[0] if arguments else Any), _mark(marks, msgspec.Meta))
+    if origin is dict:
+        return shapes.MappingOf(shape_of(arguments[1] if arguments else Any))
+    if kind in shapes.SCALAR_TYPES:
+        return shapes.Scalar(kind, _mark(marks, msgspec.Meta))
+    if kind is Expression:
+        sees = _mark(marks, Sees)
+        return shapes.Formula(sees.names if sees else ())
+    if isinstance(kind, type) and issubclass(kind, Assembled):
+        return shapes.Assembly(kind)
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+        return group_of(kind)
+    raise TypeError(f"a setting cannot have the type {kind}")
+
+
+def _mark(marks: list[Any], kind: type[T]) -> T | None:
+    return next((mark for mark in marks if isinstance(mark, kind)), None)
+
+
+@cache
+def field_docs(kind: type) -> dict[str, str]:
+    """The docstring under each field. Python does not keep them, so they are read from the source."""
+    import ast
+    import textwrap
+
+    docs = {}
+    for base in reversed(kind.__mro__):
+        try:
+            (definition,) = ast.parse(textwrap.dedent(inspect.getsource(base))).body
+        except (OSError, TypeError):
+            continue
+        for statement, following in pairwise(getattr(definition, "body", ())):
+            match statement, following:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                    docs[name] = " ".join(text.split())
+    return docs

@@ -1,0 +1,70 @@
+"""The engines behind `Flow.run`: one store for each LEVADA_HOME, shared by one engine on each event loop."""
+
+import asyncio
+import atexit
+import os
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from levada.engine.engine import Engine
+from levada.engine.result import Run
+from levada.engine.run import ActiveRun
+from levada.store.store import Store, default_home
+
+T = TypeVar("T")
+
+_stores: dict[tuple[int, str], Store] = {}
+_engines: dict[tuple[asyncio.AbstractEventLoop, Store], Engine] = {}
+_lock = threading.Lock()
+
+
+def current_store() -> Store:
+    # A forked process must not use its parent's connections, nor pass for the owner of its runs.
+    key = os.getpid(), default_home()
+    with _lock:
+        if key not in _stores:
+            _stores[key] = Store(key[1])
+        return _stores[key]
+
+
+def current_engine() -> Engine:
+    key = asyncio.get_running_loop(), current_store()
+    with _lock:
+        if key not in _engines:
+            for closed in [other for other in _engines if other[0].is_closed()]:
+                del _engines[closed]
+            _engines[key] = Engine(key[1])
+        return _engines[key]
+
+
+@atexit.register
+def close_stores() -> None:
+    with _lock:
+        while _stores:
+            (process, _), store = _stores.popitem()
+            if process == os.getpid():
+                store.close()
+
+
+async def outcome(run: ActiveRun) -> Run:
+    """Wait for a run. Cancelling the caller cancels the run."""
+    try:
+        return await asyncio.shield(run.task)
+    except asyncio.CancelledError:
+        run.cancel()
+        await asyncio.wait([run.task])
+        raise
+
+
+def blocking(work: Coroutine[Any, Any, T]) -> T:
+    """The one way from blocking code into the engine. It also works where a loop is running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)

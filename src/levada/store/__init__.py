@@ -1,0 +1,1 @@
+"""What outlasts a process: runs, their journals and files, state and secrets."""

@@ -1,0 +1,137 @@
+"""Writing journals. Entries gather in memory, and one commit serves every run that is waiting for the disk."""
+
+import asyncio
+import time
+from typing import Any
+
+from levada.data import codec
+from levada.data.table import Table
+from levada.flow.model import CheckedFlow
+from levada.problems import Failure
+from levada.store import entries
+from levada.store.database import Busy
+from levada.store.runs import LARGEST_INLINE_BYTES, Change, RunRow, Runs
+
+QUICK_COMMIT_SECONDS = 0.002
+"""While commits take less than this, handing them to a thread costs more than it saves."""
+
+
+class Journal:
+    """One run's journal, on the event loop."""
+
+    def __init__(self, committer: "Committer", flow: CheckedFlow, row: RunRow, position: int | None = None) -> None:
+        """`position` is that of the run's last commit, if it has had one."""
+        self.row = row
+        """The next commit stores this too."""
+        self.state: dict[str, bytes] = {}
+        """And these values, with the row."""
+        self.unsaved = bytearray()
+        self.failure: Failure | None = None
+        """Why nothing more can be committed."""
+        self._committer = committer
+        self._flow = flow
+        self._stored = None if position is None else row
+        self._position = -1 if position is None else position
+        self._waiters: list[asyncio.Future[None]] = []
+        self._encode = codec.encoder(self._extend)
+        self._met_lazy = False
+
+    def add(self, *entry: Any) -> bool:
+        """Add an entry, and tell whether it holds a table. Raises `Failure` if it holds what is no value."""
+        self._met_lazy = False
+        try:
+            self.unsaved += self._encode(list(entry))
+        except ValueError:
+            raise Failure("the value is nested too deeply, or holds itself", "limit_exceeded") from None
+        return self._met_lazy
+
+    def _extend(self, value: Any) -> Any:
+        if not isinstance(value, Table):
+            return codec.extend(value)
+        self._met_lazy = True
+        return entries.extend_lazy(value, self._committer.runs.folder(self.row.id))
+
+    def flush(self) -> None:
+        """Have all that is unsaved committed soon."""
+        if self.unsaved or self.row is not self._stored:
+            self._committer.request(self)
+
+    def commit(self) -> "asyncio.Future[None]":
+        """Done once all that has been added is on the disk."""
+        waiter = self._committer.loop.create_future()
+        self._waiters.append(waiter)
+        self._committer.request(self)
+        return waiter
+
+    def take(self) -> "Taken":
+        self._position += 1
+        new_flow = None if self._stored and self._stored.digest == self.row.digest else self._flow
+        change = Change(self.row, self._stored, new_flow, self._position, bytes(self.unsaved), self.state)
+        waiters, self._waiters, self._stored, self.state = self._waiters, [], self.row, {}
+        self.unsaved.clear()
+        return self, change, waiters
+
+
+Taken = tuple[Journal, Change, list[asyncio.Future[None]]]
+
+
+class Committer:
+    def __init__(self, runs: Runs) -> None:
+        self.runs = runs
+        self.loop = asyncio.get_running_loop()
+        self._requests: dict[Journal, None] = {}
+        self._busy = False
+        self._disk_is_quick = True
+
+    def request(self, journal: Journal) -> None:
+        self._requests[journal] = None
+        if not self._busy:
+            self._busy = True
+            self.loop.call_soon(self._commit)
+
+    def _commit(self) -> None:
+        taken = [journal.take() for journal in self._requests]
+        self._requests.clear()
+        # After a commit that failed, a later one would leave a gap in the journal.
+        changes = [change for journal, change, _ in taken if not journal.failure]
+        if self._disk_is_quick and sum(len(change.entries) for change in changes) <= LARGEST_INLINE_BYTES:
+            try:
+                return self._answer(taken, self._store(changes, patient=False))
+            except Busy:
+                pass
+        stored = self.loop.run_in_executor(None, self._store, changes, True)
+        stored.add_done_callback(lambda _: self._answer(taken, stored.result()))
+
+    def _store(self, changes: list[Change], patient: bool) -> list[Failure | None]:
+        started = time.perf_counter()
+        try:
+            owned = self.runs.commit(changes, patient)
+        except Failure as failure:
+            return [failure] * len(changes)
+        except OSError as error:
+            return [Failure(f"the journal cannot be written: {error}", "store_error")] * len(changes)
+        self._disk_is_quick = time.perf_counter() - started < QUICK_COMMIT_SECONDS
+        return [None if ours else Failure("another process has taken this run over", "not_owner") for ours in owned]
+
+    def _answer(self, taken: list[Taken], failures: list[Failure | None]) -> None:
+        outcomes = iter(failures)
+        for journal, _, waiters in taken:
+            journal.failure = journal.failure or next(outcomes)
+            for waiter in waiters:
+                if waiter.cancelled():
+                    continue
+                if journal.failure:
+                    waiter.set_exception(Unsaved(journal.failure))
+                else:
+                    waiter.set_result(None)
+        if self._requests:
+            self.loop.call_soon(self._commit)
+        else:
+            self._busy = False
+
+
+class Unsaved(BaseException):
+    """The journal cannot be committed. No step's policy may handle this: the run must stop where it is."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure

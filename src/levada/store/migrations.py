@@ -1,0 +1,48 @@
+"""The store's tables. A migration that has been released is never edited; a change is a new one at the end."""
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE flows (
+            digest TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            path TEXT NOT NULL,
+            text TEXT NOT NULL,
+            steps TEXT NOT NULL
+        )""",
+        """CREATE TABLE runs (
+            id TEXT PRIMARY KEY,
+            flow TEXT NOT NULL,
+            digest TEXT NOT NULL,
+            parent TEXT,
+            created_at REAL NOT NULL,
+            status TEXT NOT NULL,
+            owner TEXT,
+            wake_at REAL,
+            ended_at REAL,
+            error TEXT
+        ) WITHOUT ROWID""",
+        "CREATE INDEX runs_of_flow ON runs (flow, id)",
+        "CREATE INDEX open_runs ON runs (flow, id) WHERE ended_at IS NULL",
+        "CREATE INDEX child_runs ON runs (parent) WHERE parent IS NOT NULL",
+        """CREATE TABLE journal (
+            run TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            entries BLOB,
+            file TEXT,
+            PRIMARY KEY (run, position)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE signals (
+            run TEXT NOT NULL,
+            step TEXT NOT NULL,
+            value BLOB NOT NULL,
+            PRIMARY KEY (run, step)
+        )""",
+        """CREATE TABLE state (
+            flow TEXT NOT NULL,
+            name TEXT NOT NULL,
+            value BLOB NOT NULL,
+            PRIMARY KEY (flow, name)
+        )""",
+        "CREATE TABLE secrets (name TEXT PRIMARY KEY, value BLOB NOT NULL)",
+    ),
+)

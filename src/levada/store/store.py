@@ -1,0 +1,30 @@
+"""`Store`: everything under LEVADA_HOME."""
+
+import os
+from pathlib import Path
+
+from levada.problems import Failure
+from levada.store.database import Database
+from levada.store.owners import Owners
+from levada.store.runs import Runs
+
+
+def default_home() -> str:
+    return os.environ.get("LEVADA_HOME") or "~/.levada"
+
+
+class Store:
+    def __init__(self, home: str | os.PathLike[str]) -> None:
+        self.home = Path(home).expanduser().absolute()
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            message = f"the folder {self.home} cannot be made: {error.strerror}; point LEVADA_HOME elsewhere"
+            raise Failure(message, "store_error") from None
+        self.database = Database(self.home / "levada.db")
+        self.owners = Owners(self.home / "owners")
+        self.runs = Runs(self.database, self.owners, self.home / "runs")
+
+    def close(self) -> None:
+        self.database.close()
+        self.owners.close()

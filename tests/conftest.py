@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
+
+import levada
+from levada.sdk.engines import close_stores
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """A throw-away LEVADA_HOME, and none of the developer's own settings."""
+    for name in [name for name in os.environ if name.startswith("LEVADA_")]:
+        monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("LEVADA_HOME", str(folder))
+    yield folder
+    close_stores()
+
+
+@pytest.fixture
+def write_flow(tmp_path):
+    def write(text, name="flow.yaml"):
+        (tmp_path / name).write_text(dedent(text).lstrip("\n"))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def run_flow(write_flow):
+    return lambda text, input=None: levada.load(write_flow(text)).run(input)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the `levada` command in a process of its own, in the test's folder."""
+
+    def call(*arguments, input=None, **options):
+        command = [sys.executable, "-m", "levada", *map(str, arguments)]
+        stdin = {"stdin": subprocess.DEVNULL} if input is None else {"input": input}
+        return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=60, **stdin, **options)
+
+    return call
