@@ -97,10 +97,7 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
     def run(self, rows: Rows, context: Context) -> Rows:
         if isinstance(rows, list):
             return self._map(context, rows)
-        mapped = sql_or(partial(self._select, context), partial(self._map_row_by_row, context, rows), rows)
-        if any(mapping.expression and mapping.expression.volatile for mapping in self.mappings):
-            mapped.spool()
-        return mapped
+        return sql_or(partial(self._select, context), partial(self._map_row_by_row, context, rows), rows)
 
     def _layout(self, names: Sequence[str]) -> dict[str, Mapping | None]:
         """The result's columns, in order, for rows with these fields. One without a mapping passes through."""

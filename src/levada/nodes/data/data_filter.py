@@ -38,8 +38,6 @@ class DataFilter(Node, type="data_filter", effect="pure", quick=True):
     def _split_table(self, context: Context, rows: Table) -> tuple[Rows, Rows]:
         """Both ports read one table, which has the verdict on each row as its last column."""
         judged = sql_or(partial(self._judge, context), partial(self._judge_row_by_row, context, rows), rows)
-        if self.condition.volatile:
-            judged.spool()
         return Table(partial(_keep, ""), judged), Table(partial(_keep, " IS NOT TRUE"), judged)
 
     def _judge(self, context: Context, builder: Builder, relation: Relation) -> Select:
