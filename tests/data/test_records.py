@@ -73,6 +73,28 @@ def test_a_zone_that_all_times_share_is_kept(zone):
     assert column([moment])[1][0].isoformat() == moment.isoformat()
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        date(1, 2, 3),
+        NOON.replace(microsecond=5),
+        NOON.replace(tzinfo=ZoneInfo("Asia/Tokyo")),
+        datetime(2026, 10, 25, 1, 30, tzinfo=ZoneInfo("Europe/Lisbon"), fold=1),
+        Decimal("-0.00000000010"),
+        2**70,
+        {"days": [date(2026, 3, 1), None], "inner": {"n": 1}},
+    ],
+)
+def test_a_long_column_gives_the_very_values_that_a_short_one_does(value):
+    assert repr(column([None, value] * 1500)[1][:2]) == repr(column([None, value])[1]) == repr([None, value])
+
+
+@pytest.mark.parametrize("length", [1, 1500])
+def test_a_date_that_no_value_holds_is_named(length):
+    with pytest.raises(Failure, match='field "x" has a value that is out of range'):
+        Table.from_arrow(pa.table({"x": pa.array([4_000_000] * length, pa.date32())})).load()
+
+
 def test_objects_with_ever_new_keys_stay_as_they_are():
     values = [{f"user{number}": number} for number in range(3000)]
     assert column(values) == ("JSON", values)
@@ -88,7 +110,7 @@ def test_rows_with_ever_new_keys_are_refused():
     ("records", "message"),
     [
         ([{"x": {1, 2}}], 'field "x", a Python set is not a value'),
-        ([{"x": "\ud800"}], 'field "x" has a value that a table cannot hold'),
+        ([{"x": "\ud800"}], 'field "x" has a value that is out of range or malformed'),
         ([{1: 2}], "keys must be text"),
         ([{}, 5], "item 1 is a number 5"),
     ],

@@ -1,24 +1,26 @@
 """Arrow arrays as values. What no value can hold, such as a nanosecond or an interval, becomes ISO 8601 text."""
 
 from collections.abc import Callable
-from datetime import datetime, time
+from datetime import date, datetime, time
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import pyarrow as pa
 
 from levada.data.arrow import is_list
-from levada.data.values import as_text, from_json
+from levada.data.values import Record, as_text, from_json
 
 _EXTENSIONS: dict[str, Callable[[Any], Any]] = {"arrow.json": from_json, "arrow.uuid": str, "arrow.bool8": bool}
+_MANY = 1000
+"""Fewer values do not repay the import of Arrow's compute functions."""
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
 def to_values(array: Any) -> list[Any]:
     kind = array.type
     if _is_plain(kind):
-        return array.to_pylist()  # type: ignore[no-any-return]
+        return _plain_values(array)
     if isinstance(kind, pa.BaseExtensionType):
         return _extension(array)
     if pa.types.is_dictionary(kind):
@@ -26,7 +28,7 @@ def to_values(array: Any) -> list[Any]:
     if pa.types.is_nested(kind):
         return _nested(array)
     if pa.types.is_decimal(kind):
-        return _each(int, array.to_pylist())
+        return _each(int, _plain_values(array))
     if pa.types.is_interval(kind):
         return _each(lambda parts: _period(*parts), array.to_pylist())
     ticks = array.view(pa.int64()).to_pylist()
@@ -39,6 +41,10 @@ def to_values(array: Any) -> list[Any]:
     ]
 
 
+def as_records(names: list[str], columns: list[list[Any]]) -> list[Record]:
+    return list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
+
+
 def _is_plain(kind: Any) -> bool:
     """Whether pyarrow's own conversion gives values."""
     if isinstance(kind, pa.BaseExtensionType | pa.DictionaryType | pa.MapType | pa.DurationType):
@@ -48,6 +54,30 @@ def _is_plain(kind: Any) -> bool:
     if pa.types.is_decimal(kind):
         return bool(kind.scale > 0)
     return not pa.types.is_interval(kind) and getattr(kind, "unit", None) != "ns"
+
+
+def _plain_values(array: Any) -> list[Any]:
+    """pyarrow is quick only with numbers and text, so many of anything else are made from those."""
+    kind = array.type
+    if len(array) >= _MANY:
+        if pa.types.is_struct(kind) or is_list(kind):
+            return _nested(array)
+        if pa.types.is_decimal(kind):
+            return _parsed(Decimal, array)
+        if pa.types.is_date(kind):
+            return _parsed(date.fromisoformat, array)
+        if pa.types.is_timestamp(kind) and kind.tz:
+            zone = pa.scalar(0, kind).as_py().tzinfo
+            in_utc = array.view(pa.timestamp(kind.unit))
+            return _parsed(lambda text: datetime.fromisoformat(text + "Z").astimezone(zone), in_utc)
+        if pa.types.is_timestamp(kind):
+            return _parsed(datetime.fromisoformat, array)
+    values: list[Any] = array.to_pylist()
+    return values
+
+
+def _parsed(parse: Callable[[str], Any], array: Any) -> list[Any]:
+    return _each(parse, array.cast(pa.string()).to_pylist())
 
 
 def _each(convert: Callable[[Any], Any], values: list[Any]) -> list[Any]:
@@ -68,8 +98,8 @@ def _nested(array: Any) -> list[Any]:
         items = iter(to_values(array.flatten()))
         return _each(lambda length: list(islice(items, length)), array.value_lengths().to_pylist())
     if pa.types.is_struct(kind):
-        rows = zip(array.is_valid().to_pylist(), *map(to_values, array.flatten()), strict=True)
-        return [dict(zip(kind.names, parts, strict=True)) if valid else None for valid, *parts in rows]
+        objects = as_records(kind.names, list(map(to_values, array.flatten())))
+        return [each if valid else None for each, valid in zip(objects, array.is_valid().to_pylist(), strict=True)]
     return [to_values(pa.array([cell.value]))[0] if cell.is_valid else None for cell in array]
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from levada.data import codec
 from levada.data.arrow import by_position, column_of, in_zone
-from levada.data.cells import to_values
+from levada.data.cells import as_records, to_values
 from levada.data.columns import Column
 from levada.data.inference import Evidence, keys_of
 from levada.data.values import Record, describe, from_json
@@ -73,8 +73,8 @@ def _in_field(name: str) -> Iterator[None]:
         yield
     except Failure as failure:
         raise Failure(f'in the field "{name}", {failure.message}', failure.code) from None
-    except (UnicodeError, OverflowError, pa.ArrowInvalid) as error:
-        raise Failure(f'the field "{name}" has a value that a table cannot hold: {error}') from None
+    except (ValueError, OverflowError) as error:
+        raise Failure(f'the field "{name}" has a value that is out of range or malformed: {error}') from None
 
 
 def _batched(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -138,9 +138,7 @@ def _replay(path: Path) -> Iterator[list[Record]]:
 def to_records(columns: Sequence[Column], batch: pa.RecordBatch | pa.Table) -> list[Record]:
     if not columns:
         return [{} for _ in range(batch.num_rows)]
-    names = [column.name for column in columns]
-    rows = zip(*map(_values, columns, batch.columns), strict=True)
-    return list(map(dict, map(zip, repeat(names), rows)))
+    return as_records([column.name for column in columns], list(map(_values, columns, batch.columns)))
 
 
 def _values(column: Column, array: Any) -> list[Any]:

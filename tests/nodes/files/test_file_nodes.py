@@ -1,0 +1,134 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import levada
+
+ROWS = [{"id": 1, "city": "Évora"}, {"id": 2, "city": None}]
+not_as_root = pytest.mark.skipif(os.geteuid() == 0, reason="no file is closed to root")
+
+
+def read(path, **config):
+    return levada.run_node("file_reader", {"path": str(path), **config})
+
+
+def write(path, data, **config):
+    return levada.run_node("file_writer", {"path": str(path), **config}, data)
+
+
+def make(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.mark.parametrize("extension", ["csv", "TSV", "json", "jsonl", "ndjson", "parquet", "arrow", "feather"])
+def test_the_extension_picks_the_format_and_folders_are_made(extension, tmp_path):
+    path = tmp_path / "new" / "er" / f"it's [1].{extension}"
+    assert write(path, ROWS).outputs["out"] == {"rows": 2, "path": str(path), "bytes": path.stat().st_size}
+    assert list(read(path).outputs["out"]) == ROWS
+
+
+def test_an_unknown_extension_asks_for_the_format(tmp_path):
+    assert 'set "file_format"' in write(tmp_path / "a.dat", ROWS).error
+    write(tmp_path / "a.dat", ROWS, file_format="tsv")
+    assert (tmp_path / "a.dat").read_text() == "id\tcity\n1\tÉvora\n2\t\n"
+    assert 'set "file_format"' in read(tmp_path / "a.dat").error
+
+
+@pytest.mark.parametrize(
+    ("config", "message"), [({"encoding": "hex"}, '"encoding"'), ({"delimiter": '"'}, '"delimiter"')]
+)
+def test_a_setting_that_no_file_could_suit_is_refused(config, message, tmp_path):
+    result = read(tmp_path / "a.csv", **config)
+    assert (result.error_type, message in result.error) == ("invalid_config", True)
+
+
+def test_a_glob_joins_files_in_name_order_and_passes_over_hidden_ones(tmp_path):
+    make(tmp_path, {"b/2.jsonl": '{"n": 2, "x": true}', "a.jsonl": '{"n": 1}', ".old/3.jsonl": "?", "c.jsonl/note": ""})
+    assert list(read(tmp_path / "**/*.jsonl").outputs["out"]) == [{"n": 1, "x": None}, {"n": 2, "x": True}]
+
+
+def test_a_name_that_looks_like_a_glob_is_that_file_if_it_exists(tmp_path):
+    make(tmp_path, {"r[1].csv": "n\n1\n", "r1.csv": "n\n2\n"})
+    assert list(read(tmp_path / "r[1].csv").outputs["out"]) == [{"n": 1}]
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "message"),
+    [
+        ("data/order.csv", "not_found", 'did you mean "orders.csv"?'),
+        ("dta/orders.csv", "not_found", 'did you mean "data"?'),
+        ("data/*.parquet", "not_found", "no file matches"),
+        ("data/orders.csv/a.csv", "not_found", "no file matches"),
+        ("data", "invalid_config", "is a folder"),
+        ("data/*", "invalid_config", "two formats"),
+        ("data/*.json", "invalid_config", "as_table: true"),
+    ],
+)
+def test_a_path_that_gives_nothing_to_read_says_why(path, code, message, tmp_path):
+    make(tmp_path, {"data/orders.csv": "n\n1\n", "data/a.json": "{}", "data/b.json": "{}"})
+    result = read(tmp_path / path)
+    assert result.error_type == code
+    assert message in result.error
+
+
+@pytest.mark.parametrize(("path", "message"), [("d.csv", "it is a folder"), ("d.csv/f/a.csv", "folders is a file")])
+def test_a_path_that_cannot_be_a_file_says_why(path, message, tmp_path):
+    make(tmp_path, {"d.csv/f": ""})
+    assert message in write(tmp_path / path, ROWS).error
+
+
+def test_a_pipe_is_neither_read_nor_replaced(tmp_path):
+    os.mkfifo(tmp_path / "a.csv")
+    assert "not a file" in read(tmp_path / "a.csv").error
+    assert "not a file" in write(tmp_path / "a.csv", ROWS).error
+
+
+@not_as_root
+@pytest.mark.parametrize(("closed", "act"), [("a.csv", read), ("a.csv", write), (".", write)])
+def test_no_permission_is_one_clear_failure(closed, act, tmp_path):
+    make(tmp_path, {"d/a.csv": "old"})
+    (tmp_path / "d" / closed).chmod(0o100)
+    result = act(tmp_path / "d/a.csv", *([ROWS] if act is write else []))
+    (tmp_path / "d" / closed).chmod(0o700)
+    assert (result.error_type, (tmp_path / "d/a.csv").read_text()) == ("permission_denied", "old")
+
+
+def test_what_is_not_rows_is_refused_by_a_format_of_rows(tmp_path):
+    assert "must be rows" in write(tmp_path / "a.csv", "hello").error
+    assert write(tmp_path / "a.json", "hello").success
+
+
+def test_a_full_disk_is_named_and_leaves_the_old_files(tmp_path):
+    names = ["a.csv", "a.json", "a.jsonl", "a.parquet", "a.arrow"]
+    make(tmp_path / "out", dict.fromkeys(names, "old"))
+    script = """
+import os, random, resource, levada
+from levada.node import Table
+table = Table.from_records(rows := [{"x": random.Random(n).randbytes(500).hex()} for n in range(4000)])
+twins = Table.from_records([{**row, "X": 1} for row in rows])
+resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
+for name in os.listdir():
+    for data in (table, twins):
+        print(levada.run_node("file_writer", {"path": name}, data).error_type)
+"""
+    codes = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "out", text=True)
+    assert codes.split() == ["disk_full"] * 10
+    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == dict.fromkeys(names, "old")
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet", "arrow"])
+def test_a_flow_may_replace_the_file_that_it_reads(extension, run_flow, tmp_path):
+    write(tmp_path / f"a.{extension}", ROWS)
+    run = run_flow(f"""
+steps:
+  before: {{type: file_reader, config: {{path: a.{extension}}}}}
+  first: {{type: limit, from: before, config: {{count: 1}}}}
+  save: {{type: file_writer, from: first, config: {{path: a.{extension}}}}}
+  again: {{type: file_reader, after: save, config: {{path: a.{extension}}}}}
+output: ["{{{{ len(before) }}}}", "{{{{ len(again) }}}}"]
+""")
+    assert (run.error, run.output) == (None, [2, 1])
