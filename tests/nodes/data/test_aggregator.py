@@ -129,3 +129,17 @@ def test_a_sum_needs_a_field(error_of):
 def test_keys_and_picked_values_keep_their_zone_and_metadata(out_of, tagged):
     config = {"group_by": "n", "aggregations": [{"field": "at", "function": "max", "alias": "at"}]}
     assert out_of("aggregator", config, tagged).columns == tagged.columns[:2]
+
+
+def test_a_late_word_in_a_file_fails_the_aggregator_and_names_its_row(run_flow, tmp_path):
+    (tmp_path / "sales.csv").write_text("shop,x\n" + "a,1\n" * 100_000 + "a,tbd\n")
+    run = run_flow(
+        """
+        steps:
+          sales: {type: file_reader, config: {path: sales.csv}}
+          totals: {type: aggregator, from: sales, config: {group_by: shop, aggregations: [{function: sum, field: x}]}}
+          save: {type: file_writer, from: totals, config: {path: totals.csv}}
+        """
+    )
+    assert run.error.step == "totals"
+    assert 'row 100001 has text "tbd"' in run.error.message

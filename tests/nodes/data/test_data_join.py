@@ -32,8 +32,8 @@ def test_lists_and_tables_agree(draws, assert_kinds_agree):
         }
         left = draws.rows(k=key_kinds[0], j="boolean", v="text")
         right = draws.rows(k=key_kinds[1], j="boolean", i="boolean", v=draws.choice(["text", "integer", "null"]))
-        if ("float" in key_kinds and key_kinds[0] != key_kinds[1]) or ("j" in keys[0] and "k" not in keys[0]):
-            # Merged into a column of mixed types, NaN and dates would be what JSON makes of them.
+        if key_kinds[0] != key_kinds[1] and ("float" in key_kinds or "k" not in keys[0]):
+            # Merged into one column of mixed types, NaN and dates would be what JSON makes of them.
             config |= {"conflict_resolution": "suffix", "join_type": config["join_type"].replace("outer", "left")}
         assert_kinds_agree("data_join", config, ordered=False, left=left, right=right)
 
@@ -102,3 +102,20 @@ def test_a_table_joined_with_a_list_keeps_its_columns(out_of, tagged, right):
     joined = out_of("data_join", {"left_key": "n", "right_key": "n", "join_type": "left"}, left=tagged, right=right)
     assert isinstance(joined, Table)
     assert (joined.columns, len(joined)) == (tagged.columns, 2)
+
+
+def test_keys_are_judged_by_the_type_that_the_whole_file_gives_them(run_flow, tmp_path):
+    (tmp_path / "stock.csv").write_text("code,n\n" + "5,1\n" * 100_000 + "B7,2\n")
+    run = run_flow(
+        """
+        steps:
+          stock: {type: file_reader, config: {path: stock.csv}}
+          wanted:
+            type: data_join
+            from: {left: stock, right: trigger}
+            config: {left_key: code, right_key: code, join_type: semi}
+        output: "{{ wanted }}"
+        """,
+        [{"code": "B7"}],
+    )
+    assert run.output == [{"code": "B7", "n": 2}]

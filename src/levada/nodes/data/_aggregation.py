@@ -107,16 +107,11 @@ class Aggregation(Settings):
         added = grouping.per_group(f"coalesce(sum({value.sql}), 0)")
         if self.function == "avg":
             return Term(exact_average(added, digits[1], count), "DOUBLE")
-        if value.type == "BIGINT" and not grouping.keys:
-            return Term(f"{added}::DECIMAL(38,0)", "DECIMAL(38,0)")
-        if value.type == "BIGINT":
-            kind, fits = "BIGINT", f"try_cast({added} AS BIGINT) IS NOT NULL"
-            excess = "does not fit in 64 bits; read the column as decimal(38,0)"
-        else:
-            kind, fits = f"DECIMAL(38,{digits[1]})", f"length(ltrim(replace({added}::VARCHAR, '.', ''), '-0')) <= 38"
-            excess = "has more than 38 digits; round the column first"
-        refusal = fail(quote(f'a sum of "{self.field}" {excess}'))
-        return Term(f"CASE WHEN {fits} THEN {added}::{kind} ELSE {refusal} END", kind)
+        if value.type != "BIGINT" or not grouping.keys:
+            kind = f"DECIMAL(38,{digits[1]})"
+            return Term(f"{added}::{kind}", kind)
+        refusal = fail(quote(f'a sum of "{self.field}" does not fit in 64 bits; read the column as decimal(38,0)'))
+        return Term(f"CASE WHEN try_cast({added} AS BIGINT) IS NULL THEN {refusal} ELSE {added}::BIGINT END", "BIGINT")
 
     def _picked(self, value: Term, grouping: Grouping) -> Term:
         match self.function:

@@ -69,7 +69,9 @@ class FloatTotal:
         widened = " + ".join(
             f"coalesce({_digits(sql)} || repeat('0', {_FULL_SCALE - scale}), '0')::BIGNUM" for sql, scale in parts
         )
-        self.digits = grouping.per_result(f"CASE WHEN {narrow} THEN {_digits(joined)} ELSE ({widened})::VARCHAR END")
+        self.digits = grouping.per_result(
+            f"CASE WHEN {self.simple} THEN NULL WHEN {narrow} THEN {_digits(joined)} ELSE ({widened})::VARCHAR END"
+        )
 
     def total(self) -> str:
         return self._result("1", f"({self.digits} || 'e-' || {self.scale})::DOUBLE")
@@ -85,7 +87,9 @@ class FloatTotal:
 
 def exact_average(exact_sum: str, scale: int, count: str) -> str:
     """The average of an integer or decimal column, in SQL."""
-    return _quotient(_digits(exact_sum), str(scale), count)
+    digits, divisor = _digits(exact_sum), f"(nullif({count}, 0) * 1e{scale})"
+    exact_floats = f"strlen({digits}) <= 15 AND {divisor} < {_EXACT_FLOATS}"
+    return f"CASE WHEN {exact_floats} THEN {digits}::DOUBLE / {divisor} ELSE {_quotient(digits, str(scale), count)} END"
 
 
 def _digits(number: str) -> str:

@@ -32,6 +32,8 @@ class Mapping(Settings):
     one_of = ("source", "expression")
 
     def __post_init__(self) -> None:
+        if self.source is None and self.expression is None:
+            raise ValueError('needs a "source" or an "expression" that is not null')
         if self.expression is not None and self.target is None:
             raise ValueError('needs a "target" to name the result of an "expression"')
 
