@@ -5,10 +5,8 @@ from contextlib import contextmanager
 
 from benchmarks import postgresql
 from benchmarks.entrant import Entrant, program
-
-
-def levada_pure(workload: str) -> Entrant:
-    return Entrant("Levada (pure steps)", program("levada_steps", workload, "set"))
+from benchmarks.race import Race, Rate
+from benchmarks.targets import Faster
 
 
 def levada_writes(workload: str) -> list[Entrant]:
@@ -35,3 +33,11 @@ def peers(workload: str) -> Iterator[list[Entrant]]:
     else:
         print("\nPostgreSQL is not installed, so DBOS runs on SQLite alone, where it may be slower.")
         yield serverless
+
+
+def write_race(title: str, workload: str, rate: Rate, times: float) -> Iterator[Race]:
+    """Both kinds of write step are to be `times` as fast as the best peer."""
+    levadas = levada_writes(workload)
+    with peers(workload) as rivals:
+        targets = [Faster(levada, rivals, times, clock="work") for levada in levadas]
+        yield Race(title, [*levadas, *rivals], targets, rate)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from benchmarks import engines
+from benchmarks.entrant import Entrant, program
 from benchmarks.programs.workloads import CHAIN_STEPS
 from benchmarks.race import Race, Rate
 from benchmarks.targets import Faster
 
 
 def races() -> Iterator[Race]:
-    levada = engines.levada_pure("chain")
+    levada = Entrant("Levada (pure steps)", program("levada_steps", "chain", "set"))
     with engines.peers("chain") as peers:
         yield Race(
             f"One run of {CHAIN_STEPS} pure steps. Not like for like: the peers sync every step and Levada need not, "
