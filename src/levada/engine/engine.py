@@ -7,6 +7,7 @@ from typing import Any
 
 from levada.engine.clock import Clock
 from levada.engine.run import ActiveRun
+from levada.engine.shared import Shared
 from levada.flow.model import CheckedFlow
 from levada.problems import Failure, Invalid
 from levada.store.history import LogLine
@@ -28,6 +29,7 @@ class Engine:
         self.active: dict[str, ActiveRun] = {}
         self._thread = threading.get_ident()
         self._committer = Committer(store.runs)
+        self.shared = Shared()
         self._ticking = False
         self._stirred: dict[ActiveRun, None] = {}
         self._stirs = 0

@@ -88,7 +88,7 @@ class ActiveRun:
                 self._end("cancelled")
 
     def _end(self, status: RunStatus, failure: Failure | None = None) -> None:
-        error = failure and to_json(RunError(failure.step, failure.code, self.masked(failure.message)))
+        error = to_json(RunError(failure.step, failure.code, self.masked(failure.message))) if failure else None
         row = self.journal.row
         self.journal.row = row._replace(status=status, owner=None, wake_at=None, ended_at=self.clock.now(), error=error)
         if status != "succeeded":

@@ -1,8 +1,9 @@
 """One step in one scope, from its start to its entry in the journal. It is also the `Context` that its node gets."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Coroutine, Hashable, Iterator
+from contextlib import AbstractAsyncContextManager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -36,6 +37,10 @@ class Parked(NamedTuple):
     question: str | None
     """What a person is asked, if it waits for one."""
     answer: "asyncio.Future[Any]"
+
+    def wake(self, answer: Any = None) -> None:
+        if not self.answer.done():
+            self.answer.set_result(answer)
 
 
 class StepRun(RunNames, Context):
@@ -187,8 +192,8 @@ class StepRun(RunNames, Context):
         run.journal.add(entries.PARKED, scope.prefix, self.step.id, until, question, attempts)
         run.journal.flush()
         answer = asyncio.get_running_loop().create_future()
-        timer = None if until is None else Timer(run.clock, until, lambda: answer.done() or answer.set_result(None))
         self.parked, scope.statuses[self.step.id] = Parked(self, until, question, answer), "waiting"
+        timer = None if until is None else Timer(run.clock, until, self.parked.wake)
         run.has_parked = True
         run.stirred()
         try:
@@ -232,6 +237,35 @@ class StepRun(RunNames, Context):
 
     def wants(self, port: str) -> bool:
         return port in self.step.wanted
+
+    @cached_property
+    def notes(self) -> dict[str, Any]:
+        return dict(self.record.notes) if self.record else {}
+
+    def note(self, name: str, value: Any) -> None:
+        self.notes[name] = value
+        self.scope.run.engine.on_loop(partial(self._record_note, name, value))
+
+    def _record_note(self, name: str, value: Any) -> None:
+        if not self.announced:
+            self.record_start()
+        self.scope.run.journal.add(entries.NOTED, self.scope.prefix, self.step.id, name, value)
+
+    async def commit(self) -> None:
+        await self.scope.run.journal.commit()
+
+    async def throttle(self, rate: float) -> None:
+        run = self.scope.run
+        await run.engine.shared.throttle((run.flow.key, self.step.id, self.step.line), rate)
+
+    async def resource(self, key: Hashable, open: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        return await self.scope.run.engine.shared.resource(key, open)
+
+    def conceal(self, text: str) -> None:
+        pass
+
+    def block_on(self, work: Coroutine[Any, Any, T]) -> T:
+        return self.scope.run.block_on(work)
 
     async def in_thread(self, function: Callable[[], T]) -> T:
         self.threads += 1

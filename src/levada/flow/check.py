@@ -15,9 +15,8 @@ from levada.node import Node
 from levada.node.declaration import Declaration
 from levada.node.groups import group_of
 from levada.node.reading import Reading, Use
-from levada.node.registry import find_node, node_types
+from levada.node.registry import find_node, suggest_type
 from levada.node.shapes import Anything
-from levada.problems import suggest
 
 MAX_NESTING = 8
 
@@ -32,7 +31,7 @@ _Unknown.declaration = Declaration(_Unknown, "unknown")
 
 
 def check_graph(written: dict[str, Any], results: dict[Trail, Any], level: Level, place: Place) -> Graph:
-    """`place` is where `steps` is written; `results` are what is evaluated once they have ended, by trail from there."""
+    """`place` is where `steps` is written. `results` are evaluated once those have ended."""
     declared = [_declare(name, keys, level, place.at("steps", name)) for name, keys in written.items()]
     for step, where, uses in declared:
         wire(step, level, where)
@@ -69,14 +68,13 @@ def _declare(name: str, written: Any, level: Level, place: Place) -> tuple[Step,
             for fault in reading.faults
         ]
     elif keys.type:
-        hint = suggest(keys.type, node_types())
-        hint = hint if hint.endswith("?") else "`levada nodes list` shows them all"
-        place.at("type").problem(f'has the type "{keys.type}", which is no node', hint)
+        place.at("type").problem(f'has the type "{keys.type}", which is no node', suggest_type(keys.type))
     else:
         place.problem('needs the key "type"', "such as {type: noop}", on_key=True)
     place.faults(reading.faults)
     step = Step(name, keys, node or _Unknown)
-    level.steps[name] = Known(step, node and [*dict.fromkeys(["out", *node.port_names(keys.config or {}), "error"])])
+    step.line = place.document.span(place.trail, of_key=True).line + 1
+    level.steps[name] = Known(step, node.all_ports(keys.config or {}) if node else None)
     return step, place, reading.uses
 
 
@@ -95,6 +93,7 @@ def _read_settings(step: Step, level: Level, place: Place) -> None:
     # An expression that the node evaluates for each item sees the item under the name that the step gives it.
     body_names = step.node.body_names(config)
     uses = [use._replace(own_names=body_names) if body_names and use.own_names else use for use in reading.uses]
+    step.uses = uses
     step.needs += level.link_uses(step, uses, place.at("config"), has_data=bool(step.keys.source))
     if reading.faults:
         return

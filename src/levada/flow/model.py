@@ -9,7 +9,7 @@ from levada.expressions import Expression, Reference, Template
 from levada.flow.input_schema import InputSchema
 from levada.flow.syntax import FlowKeys, StepKeys
 from levada.node import Node
-from levada.node.reading import Pending
+from levada.node.reading import Pending, Use
 
 
 class Edge(NamedTuple):
@@ -54,6 +54,9 @@ class Step(Reader):
         self.keys = keys
         self.node = node
         self.settings: Node | Pending
+        self.uses: list[Use] = []
+        """The expressions in its settings."""
+        self.line = 1
         self.body: Graph | None = None
 
         self.feeds: list[Feed] = []

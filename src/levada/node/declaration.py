@@ -27,14 +27,16 @@ class Example(msgspec.Struct, frozen=True):
     """Text files in the flow's folder beforehand."""
     writes: dict[str, str] = {}
     """Text files there afterwards."""
+    fails: str | None = None
+    """The code that it fails with."""
 
 
-@dataclass_transform(kw_only_default=True, field_specifiers=(msgspec.field,))
 class _SettingsType(msgspec.StructMeta):
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
         return super().__new__(cls, name, bases, namespace, kw_only=True, **options)
 
 
+@dataclass_transform(kw_only_default=True, field_specifiers=(msgspec.field,))
 class Settings(msgspec.Struct, metaclass=_SettingsType):
     """A group of settings: annotated fields, each with a docstring.
 
@@ -122,6 +124,15 @@ class Node(Settings, metaclass=_NodeType):
     def port_names(cls, config: Mapping[str, Any]) -> list[str]:
         """The ports besides `out` and `error`, given the settings as they are written."""
         return list(cls.ports)
+
+    @classmethod
+    def all_ports(cls, config: Mapping[str, Any]) -> list[str]:
+        return list(dict.fromkeys(["out", *cls.port_names(config), "error"]))
+
+    @classmethod
+    def gives_table(cls, config: Mapping[str, Any]) -> bool:
+        """Whether it makes a table of its own with these settings, as far as is known before it runs."""
+        return False
 
     @classmethod
     def body_names(cls, config: Mapping[str, Any]) -> tuple[str, str] | None:

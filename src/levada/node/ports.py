@@ -70,6 +70,9 @@ class Signature:
             required = parameter.default is parameter.empty
             self.inputs[port] = Input(port, parameter.name, _kind(annotation), required, annotation)
         self.many = next((port for port in self.inputs.values() if port.kind == "many"), None)
+        takes_rows = any(port.kind in ("rows", "table") for port in self.inputs.values())
+        self.passes_rows = _kind(hints.get("return")) != "value" or (takes_rows and hints.get("return") is Outputs)
+        """Given a table, it may give one."""
 
 
 def _kind(annotation: Any) -> Literal["rows", "table", "data", "value", "many"]:

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from levada.node.declaration import DECLARED, Node
+from levada.problems import suggest
 
 
 @cache
@@ -25,6 +26,15 @@ def built_in() -> dict[str, str]:
 
 def node_types() -> list[str]:
     return sorted({*built_in(), *DECLARED})
+
+
+def suggest_type(name: str) -> str:
+    hint = suggest(name, node_types())
+    return hint if hint.endswith("?") else "`levada nodes list` shows them all"
+
+
+def all_nodes() -> list[type[Node]]:
+    return [node for name in node_types() if (node := find_node(name))]
 
 
 def find_node(name: str) -> type[Node] | None:

@@ -85,6 +85,7 @@ class FilePath(Assembled):
 
 _DURATION = re.compile(r"([0-9]*\.?[0-9]+)\s*(ms|s|m|h|d|w)\s*")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_PERIODS = {"sec": "s", "second": "s", "min": "m", "minute": "m", "hour": "h", "day": "d"}
 
 
 def parse_duration(text: str) -> float | None:
@@ -96,6 +97,14 @@ def parse_duration(text: str) -> float | None:
     return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION.findall(text))
 
 
+def parse_rate(text: str) -> float | None:
+    """Calls a second, from `5/s`, `100/min` or `3/10s`."""
+    count, _, period = text.partition("/")
+    period = _PERIODS.get(period.strip(), period.strip())
+    calls, seconds = parse_number(count), parse_duration(period if period[:1].isdigit() else f"1{period}")
+    return float(calls) / seconds if calls and seconds else None
+
+
 def _split_names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
@@ -103,6 +112,8 @@ def _split_names(text: str) -> list[str]:
 PositiveInt = Annotated[int, Meta(gt=0)]
 NonNegativeInt = Annotated[int, Meta(ge=0)]
 Duration = Annotated[float, Meta(ge=0), TextForm(parse_duration, "a duration such as 250ms, 90s, 2h or 3d")]
+Rate = Annotated[float, Meta(gt=0), TextForm(parse_rate, "a rate such as 5/s or 100/min")]
+"""Calls a second."""
 NameList = Annotated[list[str], TextForm(_split_names, "a list of names, or names with commas between")]
 RowExpression = Annotated[Expression, Sees(("record",))]
 """An expression that applies to each row, as `record`."""

@@ -44,7 +44,7 @@ def misfit(shape: Shape, value: Any, trail: Trail, reading: Reading, hint: str |
 
 
 class Scalar(Shape):
-    def __init__(self, kind: type, limits: msgspec.Meta | None) -> None:
+    def __init__(self, kind: Any, limits: msgspec.Meta | None) -> None:
         self.kind = kind
         self.limited = limits and Annotated[kind, limits]
         self.bounds = {name: bound for name in _BOUNDS if (bound := getattr(limits, name, None)) is not None}
@@ -70,7 +70,7 @@ class Scalar(Shape):
             return value.encode() if isinstance(value, str) else None
         if issubclass(self.kind, date):
             return self.kind.fromisoformat(as_text(value))
-        number = parse_number(value) if isinstance(value, str) else value
+        number: Any = parse_number(value) if isinstance(value, str) else value
         if type(number) not in (int, float, Decimal) or (self.kind is int and number != int(number)):
             return None
         return Decimal(str(number)) if self.kind is Decimal else self.kind(number)

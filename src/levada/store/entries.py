@@ -27,6 +27,8 @@ FINISHED = 4
 """output"""
 PARKED = 5
 """scope, id, until, question, attempts"""
+NOTED = 6
+"""scope, id, name, value"""
 
 _SPOOLED_TABLE, _UNSPOOLED_TABLE = range(codec.FIRST_FREE_EXTENSION, codec.FIRST_FREE_EXTENSION + 2)
 

@@ -27,6 +27,7 @@ class StepRecord(msgspec.Struct):
     """A write has begun, and its outcome is not known."""
     until: float | None = None
     question: str | None = None
+    notes: dict[str, Any] = {}
 
 
 class LogLine(NamedTuple):
@@ -77,6 +78,8 @@ class History:
                 step.holds_lazy = self._met_lazy
                 if step.status != "cancelled" and (step.error or {}).get("code") != "outcome_unknown":
                     step.is_writing = False
+            case entries.NOTED:
+                self._step(fields).notes[fields[2]] = fields[3]
             case entries.LOGGED:
                 self.logs.append(LogLine(*fields))
             case entries.FINISHED:

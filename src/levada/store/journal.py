@@ -96,7 +96,8 @@ class Committer:
         changes = [change for journal, change, _ in taken if not journal.failure]
         if self._disk_is_quick and sum(len(change.entries) for change in changes) <= LARGEST_INLINE_BYTES:
             try:
-                return self._answer(taken, self._store(changes, patient=False))
+                self._answer(taken, self._store(changes, patient=False))
+                return
             except Busy:
                 pass
         stored = self.loop.run_in_executor(None, self._store, changes, True)

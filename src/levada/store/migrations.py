@@ -21,7 +21,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             ended_at REAL,
             error TEXT
         ) WITHOUT ROWID""",
-        "CREATE INDEX runs_of_flow ON runs (flow, id)",
         "CREATE INDEX open_runs ON runs (flow, id) WHERE ended_at IS NULL",
         "CREATE INDEX child_runs ON runs (parent) WHERE parent IS NOT NULL",
         """CREATE TABLE journal (

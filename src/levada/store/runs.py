@@ -128,11 +128,13 @@ class Runs:
             return row
         raise Invalid(f'there is no run "{run_id}"; `levada runs list` shows them')
 
-    def newest(self, most: int, flow: str | None = None, status: str | None = None) -> list[RunRow]:
-        filters = {column: value for column, value in (("flow", flow), ("status", status)) if value}
-        where = " AND ".join(f"{column} = ?" for column in filters) or "true"
-        sql = f"SELECT {_COLUMNS} FROM runs WHERE {where} ORDER BY id DESC LIMIT ?"
-        return [RunRow(*row) for row in self._database.read(sql, *filters.values(), most)]
+    def newest(self, most: int, flow_name: str | None = None, status: str | None = None) -> list[tuple[RunRow, str]]:
+        """Runs, each with the name of its flow."""
+        tests = {"digest IN (SELECT digest FROM flows WHERE name = ?)": flow_name, "status = ?": status}
+        filters = {test: value for test, value in tests.items() if value}
+        name = "(SELECT name FROM flows WHERE flows.digest = runs.digest)"
+        sql = f"SELECT {_COLUMNS}, {name} FROM runs WHERE {' AND '.join(filters) or 'true'} ORDER BY id DESC LIMIT ?"
+        return [(RunRow(*row[:-1]), row[-1]) for row in self._database.read(sql, *filters.values(), most)]
 
     def flow(self, digest: str) -> StoredFlow | None:
         rows = self._database.read("SELECT name, path, text, steps FROM flows WHERE digest = ?", digest)

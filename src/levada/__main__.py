@@ -1,0 +1,3 @@
+from levada.cli.main import main
+
+main()

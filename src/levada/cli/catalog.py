@@ -1,0 +1,53 @@
+"""`levada nodes` and `levada schema`"""
+
+import sys
+
+import click
+
+from levada.cli.output import print_columns, print_json
+from levada.flow.schema import flow_schema
+from levada.node import docs
+from levada.node.registry import all_nodes, find_node, suggest_type
+from levada.problems import Invalid
+
+
+@click.group()
+def nodes() -> None:
+    """The catalog of nodes."""
+
+
+@nodes.command("list")
+@click.option("--format", "form", type=click.Choice(["table", "json", "markdown"]), default="table")
+def list_nodes(form: str) -> None:
+    """List every node."""
+    if form == "markdown":
+        click.echo(docs.reference(all_nodes()), nl=False)
+        return
+    entries = sorted(map(docs.entry, all_nodes()), key=lambda entry: entry["category"])
+    if form == "json":
+        print_json(entries, indent=True)
+    else:
+        head = ["type", "category", "effect", "summary"]
+        print_columns([head, *([entry[key] for key in head] for entry in entries)])
+
+
+@nodes.command()
+@click.argument("type")
+def show(type: str) -> None:
+    """Show a node's settings, ports and examples."""
+    node = find_node(type)
+    if node is None:
+        raise Invalid(f'there is no node "{type}"; {suggest_type(type)}')
+    if sys.stdout.isatty():
+        import rich
+        from rich.markdown import Markdown
+
+        rich.print(Markdown(docs.page(node)))
+    else:
+        click.echo(docs.page(node), nl=False)
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of flow files, for editors."""
+    print_json(flow_schema(), indent=True)

@@ -1,0 +1,56 @@
+"""`levada validate` and `levada explain`"""
+
+import click
+
+from levada.cli.output import json_option, print_columns, print_json
+from levada.flow import explain as explaining
+from levada.flow.load import load_file
+from levada.flow.model import Graph
+from levada.problems import Invalid, Problem
+
+
+@click.command()
+@click.argument("flows", nargs=-1, required=True)
+@json_option
+def validate(flows: tuple[str, ...], as_json: bool) -> None:
+    """Check flows without running them."""
+    problems: list[Problem] = []
+    for path in flows:
+        try:
+            load_file(path)
+        except Invalid as invalid:
+            problems += invalid.problems
+        else:
+            click.echo(f"{path}: valid", err=as_json)
+    if problems:
+        raise Invalid(problems)
+    if as_json:
+        print_json({"status": "valid", "problems": []})
+
+
+@click.command()
+@click.argument("flow")
+def explain(flow: str) -> None:
+    """Show the order of a flow's steps, and which fuse into one query."""
+    checked = load_file(flow)
+    _print_plan(checked.graph)
+    if checked.on_failure:
+        click.echo("\nIf the run fails:")
+        _print_plan(checked.on_failure)
+
+
+def _print_plan(graph: Graph) -> None:
+    plan = list(explaining.explain(graph))
+    rows = [["step", "node", "effect", "waits for", "runs in"]]
+    for step, depth, effect, query, _ in plan:
+        waits_for = ", ".join(sorted(step.waits_for))
+        rows.append(["  " * depth + step.id, step.keys.type, effect, waits_for, f"query {query}" if query else ""])
+    print_columns(rows)
+    queries: dict[int, list[str]] = {}
+    for each in plan:
+        if each.query:
+            queries.setdefault(each.query, []).append(each.step.id)
+    notes = [f"Query {number} fuses {', '.join(steps)}." for number, steps in queries.items() if len(steps) > 1]
+    notes += [f"{each.step.id}: {note}" for each in plan for note in each.notes]
+    if notes:
+        click.echo("\n" + "\n".join(notes))

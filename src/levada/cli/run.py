@@ -1,0 +1,39 @@
+"""`levada run`"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from levada.cli.output import json_option
+from levada.cli.report import report
+from levada.cli.sitting import sit_through
+from levada.data.values import from_json
+from levada.flow.load import load_file
+from levada.problems import Failure, Invalid
+
+
+@click.command()
+@click.argument("flow")
+@click.option("--input", "written", metavar="JSON", help="The run's input: JSON, @FILE, or @- for standard input.")
+@json_option
+def run(flow: str, written: str | None, as_json: bool) -> int:
+    """Run a flow."""
+    checked = load_file(flow)
+    input = None if written is None else read_json(written, "--input")
+    return report(sit_through(lambda engine: engine.start(checked, input)), checked, as_json)
+
+
+def read_json(written: str, what: str) -> Any:
+    try:
+        if written == "@-":
+            return from_json(sys.stdin.read())
+        return from_json(Path(written[1:]).read_text(encoding="utf-8-sig") if written.startswith("@") else written)
+    except OSError as error:
+        raise Invalid(f"{what}: {written[1:]} cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise Invalid(f"{what} is not in UTF-8") from None
+    except Failure as failure:
+        hint = "" if written.startswith("@") else "; keys and text need double quotes, and a file is given as @FILE"
+        raise Invalid(f"{what} is {failure.message}{hint}") from None

@@ -1,0 +1,57 @@
+"""How a flow will run, as far as its file says: the order, the effects, and what fuses."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from levada.flow.model import Graph, Step
+from levada.node.reading import Pending
+
+
+class Explained(NamedTuple):
+    step: Step
+    depth: int
+    effect: str
+    query: int | None
+    """Steps with the same number run as one query."""
+    notes: list[str]
+
+
+def explain(graph: Graph, depth: int = 0, outer_tables: frozenset[str] = frozenset()) -> Iterator[Explained]:
+    tables, queries = _queries(graph, outer_tables)
+    for step in graph.steps.values():
+        effect = step.node.declaration.effect if isinstance(step.settings, Pending) else step.settings.step_effect()
+        notes = list(_table_notes(step, step.id in tables)) if step.id in queries else []
+        yield Explained(step, depth, effect, queries.get(step.id), notes)
+        if step.body:
+            yield from explain(step.body, depth + 1, outer_tables | tables)
+
+
+def _queries(graph: Graph, outer_tables: frozenset[str]) -> tuple[set[str], dict[str, int]]:
+    """The steps that give tables, and a number for each set of steps that fuse."""
+    tables: set[str] = set()
+    groups: dict[str, set[str]] = {}
+    for step in graph.steps.values():
+        sources = step.fuses_with & (tables | outer_tables)
+        declaration = step.node.declaration
+        if step.node.gives_table(step.keys.config or {}) or (sources and declaration.signature.passes_rows):
+            tables.add(step.id)
+        elif not (sources and declaration.effect == "write"):
+            continue
+        group = {step.id}.union(*(groups[name] for name in sources & tables if not _why_spooled(graph.steps[name])))
+        groups.update(dict.fromkeys(group, group))
+    numbers: dict[int, int] = {}
+    return tables, {name: numbers.setdefault(id(group), len(numbers) + 1) for name, group in groups.items()}
+
+
+def _why_spooled(step: Step) -> str | None:
+    if step.has_policy:
+        return "it answers for its own failures"
+    return "they cross a wait or enter a loop" if step.outlives else None
+
+
+def _table_notes(step: Step, gives_table: bool) -> Iterator[str]:
+    for use in step.uses:
+        if "record" in use.own_names and (reason := use.expression.row_by_row_reason()):
+            yield f"`{use.expression.source}` runs row by row: {reason}"
+    if gives_table and (reason := _why_spooled(step)):
+        yield f"its rows are spooled: {reason}"
