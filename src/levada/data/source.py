@@ -19,7 +19,7 @@ class Source(ABC):
 
     @abstractmethod
     def select(self, checked: frozenset[int]) -> Select:
-        """The rows, under final names. The query must fail if the guess is wrong in a `checked` column: see `guarded`."""
+        """The rows, whose names are final. They must fail if a `checked` column was guessed wrong: see `guarded`."""
 
     @abstractmethod
     def settled(self, positions: frozenset[int]) -> "Source":

@@ -102,10 +102,6 @@ class CsvFile(NamedTuple):
 
 
 def _is_utf8(encoding: str) -> bool:
-    try:
-        "".encode(encoding)
-    except (LookupError, ValueError):
-        raise Failure(f'"{encoding}" is not an encoding; try utf-8, cp1252 or utf-16', "invalid_config") from None
     return codecs.lookup(encoding).name.startswith("utf-8")
 
 

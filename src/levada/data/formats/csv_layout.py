@@ -9,6 +9,7 @@ from typing import NamedTuple
 from levada.data.formats.options import ReadOptions
 
 SNIFFED_LINES = 100
+_TITLE_ROWS = 20
 _DELIMITERS = "\t;,|"
 """Where two fit equally well the first wins, as commas are the more likely to be within cells."""
 _NUMERIC = re.compile(r"[-+]?[0-9]+([-.,/:][0-9]+)*")
@@ -66,7 +67,7 @@ def _layout(lines: Sequence[str], delimiter: str, options: ReadOptions) -> Layou
 def _below_title(rows: list[Row], top: int) -> int:
     """The header's place. Rows above it count as a title only on evidence, as otherwise they would be lost."""
     lone = True
-    for at in range(top + 1, len(rows)):
+    for at in range(top + 1, min(len(rows), top + _TITLE_ROWS)):
         above, row = rows[at - 1], rows[at]
         lone = lone and is_blank(above[1:])
         filled = [cell for cell in row if cell.strip()]

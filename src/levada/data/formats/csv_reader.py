@@ -30,8 +30,6 @@ _NO_WITNESS = -1
 
 def read_csv(paths: Sequence[Path], options: ReadOptions) -> Table:
     """The rows of all the files, in order, joined by column name."""
-    if options.delimiter in ('"', "\n", "\r", "\0"):
-        raise Failure('"delimiter" must not be a quote, a line break or a null character', "invalid_config")
     stamps = [Stamp.of(path) for path in paths]
     files = tuple(file for path in paths if (file := CsvFile.open(path, options)).layout.names)
     if not files:
@@ -56,11 +54,13 @@ class Guess(NamedTuple):
     whole: int = 0
     scale: int = 0
 
-    def widened(self, notation: Notation, candidates: int, whole: int, scale: int) -> "Guess":
+    def widened(self, notation: Notation, candidates: int, whole: int, scale: int, least_scale: int) -> "Guess":
         candidates, whole, scale = candidates & self.candidates, max(whole, self.whole), max(scale, self.scale)
         cells = next((each for bit, each in enumerate(notation.candidates) if candidates >> bit & 1), TEXT)
         if cells is notation.long_fraction:
             cells = notation.decimal(whole, scale)
+        elif cells is notation.double and scale == least_scale and self.cells is NOTHING:
+            cells = notation.fixed(scale)
         return Guess(self.name, cells, None, candidates, whole, scale)
 
 
@@ -92,14 +92,14 @@ class CsvSource(Source):
     unsure: frozenset[int]
 
     def select(self, checked: frozenset[int]) -> Select:
-        fields = [
-            (Column(each.name, each.cells.type), each.cells.read(f"c{at}")) for at, each in enumerate(self.guesses)
-        ]
+        values = ", ".join(f"{each.cells.read(f'c{at}')} AS v{at}" for at, each in enumerate(self.guesses))
+        rows = f"(SELECT *, {values} FROM {self._scan})"
+        fields = [(Column(each.name, each.cells.type), f"v{at}") for at, each in enumerate(self.guesses)]
         if not self.unsure:
-            return Select(fields, f"FROM {self._scan}")
+            return Select(fields, f"FROM {rows}")
         typed = frozenset(at for at in self.unsure if self.guesses[at].cells is not TEXT)
-        tests = [self._witnessed, *map(self._fits, sorted(typed & checked))]
-        return guarded(fields, self._scan, " AND ".join(tests), typed - checked)
+        tests = [self.guesses[at].cells.fits(f"c{at}", f"v{at}") for at in sorted(typed & checked)]
+        return guarded(fields, rows, " AND ".join([self._witnessed, *tests]), typed - checked)
 
     def settled(self, positions: frozenset[int]) -> "CsvSource":
         source, pending = self, positions
@@ -130,7 +130,7 @@ class CsvSource(Source):
         return replace(self, guesses=tuple(guesses), witness=witness)
 
     def _misfits_sql(self, positions: list[int], limit: str) -> str:
-        tests = {at: self._fits(at) for at in positions} | {_NO_WITNESS: self._witnessed}
+        tests = {at: self.guesses[at].cells.fits(f"c{at}") for at in positions} | {_NO_WITNESS: self._witnessed}
         cells = ", ".join(
             f"CASE WHEN NOT ({test}) THEN {f'c{at}' if at >= 0 else quote('')} END" for at, test in tests.items()
         )
@@ -140,16 +140,13 @@ class CsvSource(Source):
         )
         whole, scale = self.notation.digits("cell")
         return f"""
-            SELECT place, first(cell), bit_and({bits}), max({whole}), max({scale})
+            SELECT place, first(cell), bit_and({bits}), max({whole}), max({scale}), min({scale})
             FROM (
                 SELECT unnest({list(tests)}) AS place, unnest(cells) AS cell
                 FROM (SELECT [{cells}] AS cells FROM (FROM {self._scan} {limit}))
                 WHERE list_count(cells) > 0
             )
             WHERE cell IS NOT NULL GROUP BY place ORDER BY place"""
-
-    def _fits(self, position: int) -> str:
-        return self.guesses[position].cells.fits(f"c{position}")
 
     @property
     def _witnessed(self) -> str:

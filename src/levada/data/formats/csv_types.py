@@ -12,7 +12,11 @@ from levada.problems import Failure, suggest
 
 Sql = Callable[[str], str]
 """From the SQL of a cell."""
+Quick = Callable[[str, str], str]
+"""From the SQL of a cell and of its value: a cheap test, which spares most cells the regular expression."""
 
+_FLOAT_DIGITS = 15
+"""So many digits always survive in a float."""
 _WHOLE = "(0|[1-9][0-9]*)"
 _DAY = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
 _MINUTE = "([01][0-9]|2[0-3]):[0-5][0-9]"
@@ -25,12 +29,11 @@ class CellType(NamedTuple):
     type: str
     test: Sql
     read: Sql
-    quick: Sql | None = None
-    """A cheaper test, which most cells that fit pass and no other does."""
+    quick: Quick | None = None
 
-    def fits(self, cell: str) -> str:
-        """SQL that is true if the cell is of this type or empty, and otherwise false."""
-        quick = f"WHEN {self.quick(cell)} THEN true " if self.quick else ""
+    def fits(self, cell: str, value: str | None = None) -> str:
+        """SQL that is true if the cell is of this type or empty. `value` is the cell, if it has been read already."""
+        quick = f"WHEN {self.quick(cell, value or self.read(cell))} THEN true " if self.quick else ""
         return f"CASE {quick}WHEN {cell} IS NULL OR {self.test(cell)} THEN true ELSE trim({cell}) = '' END"
 
 
@@ -38,7 +41,7 @@ def _spelled(pattern: str, cell: str) -> str:
     return f"regexp_full_match({cell}, {quote(f' *({pattern}) *')})"
 
 
-def _cast(type: str, pattern: str, quick: Sql | None = None) -> CellType:
+def _cast(type: str, pattern: str, quick: Quick | None = None) -> CellType:
     def read(cell: str) -> str:
         return f"TRY_CAST({cell} AS {type})"
 
@@ -53,19 +56,19 @@ def _boolean(true: str, false: str) -> CellType:
     )
 
 
-def _same_integer(cell: str) -> str:
-    return f"TRY_CAST({cell} AS BIGINT)::VARCHAR = {cell}"
+def _same_integer(cell: str, value: str) -> str:
+    return f"{value}::VARCHAR = {cell}"
 
 
-def _same_date(cell: str) -> str:
-    return f"strlen({cell}) = 10 AND {cell} >= '1' AND TRY_CAST({cell} AS DATE)::VARCHAR = {cell}"
+def _dashed_date(cell: str, value: str) -> str:
+    return f"strlen({cell}) = 10 AND {cell} LIKE '____-%' AND {value} BETWEEN DATE '1000-01-01' AND DATE '9999-12-31'"
 
 
 # The test is always true, but makes DuckDB look at the bytes.
 TEXT = CellType("VARCHAR", lambda cell: f"{cell} <> ''", lambda cell: cell)
 NOTHING = CellType("NULL", lambda _: "false", lambda _: "NULL")
 _INTEGER = _cast("BIGINT", "0|-?[1-9][0-9]*", _same_integer)
-_DATE = _cast("DATE", _DAY, _same_date)
+_DATE = _cast("DATE", _DAY, _dashed_date)
 _TIMESTAMP = _cast("TIMESTAMP", _MOMENT)
 _ZONED = _cast("TIMESTAMPTZ", f"{_MOMENT}(Z|[-+][01][0-9](:?[0-5][0-9])?)")
 
@@ -82,11 +85,12 @@ class Notation:
             "DECIMAL", lambda cell: f"({_spelled(fraction, cell)} OR {_INTEGER.test(cell)})", str
         )
         """Stands for every decimal, until the digits are counted."""
+        self.double = self._double()
         self.candidates = [
             *self._formatted,
             _boolean("true", "false"),
             _INTEGER,
-            self._double(),
+            self.double,
             self.long_fraction,
             _DATE,
             _TIMESTAMP,
@@ -115,8 +119,18 @@ class Notation:
             return f"{_spelled(pattern, cell)} AND ({shortest} = {cell} OR {digits(shortest)} = {digits(cell)})"
 
         return CellType(
-            "DOUBLE", test, read, lambda cell: f"strlen({cell}) <= 15 AND regexp_full_match({cell}, '{short}')"
+            "DOUBLE",
+            test,
+            read,
+            lambda cell, _: f"strlen({cell}) <= {_FLOAT_DIGITS} AND regexp_full_match({cell}, '{short}')",
         )
+
+    def fixed(self, scale: int) -> CellType:
+        """A float again, but quicker to test where nearly all cells have that many decimals."""
+        if self._mark != "." or not 0 < scale < _FLOAT_DIGITS:
+            return self.double
+        type = f"DECIMAL({_FLOAT_DIGITS},{scale})"
+        return self.double._replace(quick=lambda cell, value: f"TRY_CAST({value} AS {type})::VARCHAR = {cell}")
 
     def digits(self, cell: str) -> tuple[str, str]:
         """SQL for the number of digits before the mark, and after it."""

@@ -1,0 +1,314 @@
+import gzip
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import pytest
+
+from levada.data import database
+from levada.data.columns import Column, Select
+from levada.data.formats.csv_reader import read_csv
+from levada.data.formats.options import ReadOptions
+from levada.data.table import Table
+from levada.data.work import Work
+from levada.problems import Failure
+
+MANY = 30_000
+"""More rows than any sample has."""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="rows.csv", **options):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return Work("reader", tmp_path / "work").run(lambda: read_csv([path], ReadOptions(**options)))
+
+    return read
+
+
+def late(usual, last, header="id,tag"):
+    return f"{header}\n" + f"{usual},usual\n" * MANY + f"{last},last\n"
+
+
+def where(table, condition):
+    return Table(lambda _, rows: Select(rows.fields(), f"FROM {rows.sql} WHERE {condition(rows)}"), table)
+
+
+def failure_of(action):
+    with pytest.raises(Failure) as caught:
+        action()
+    return caught.value
+
+
+CELLS = [
+    (["17", "-3"], [17, -3]),
+    (["17", " 4 "], [17, 4]),
+    (["17", ""], [17, None]),
+    (["17", "2.75"], [17.0, 2.75]),
+    (["17", "00420"], ["17", "00420"]),
+    (["17", "+351912345678"], ["17", "+351912345678"]),
+    (["17", "1" + "0" * 22], ["17", "1" + "0" * 22]),
+    (["17", "1_000"], ["17", "1_000"]),
+    (["17", "0x10"], ["17", "0x10"]),
+    (["17", "12E3"], ["17", "12E3"]),
+    (["17", "NA"], ["17", "NA"]),
+    (["17", '"1,234"'], ["17", "1,234"]),
+    (["9007199254740993", "0.5"], [Decimal("9007199254740993.0"), Decimal("0.5")]),
+    (["0.25", "0.30000000000000004"], [0.25, 0.30000000000000004]),
+    (["0.25", "1e-07"], [0.25, 1e-07]),
+    (["0.25", "-3.5"], [0.25, -3.5]),
+    (["125.25", "0.1234567890123456789"], [Decimal("125.25"), Decimal("0.1234567890123456789")]),
+    (["0.25", "0." + "1" * 40], ["0.25", "0." + "1" * 40]),
+    (["0.25", "1.0e999"], ["0.25", "1.0e999"]),
+    (["0.25", "nan"], ["0.25", "nan"]),
+    (["0.25", "01.25"], ["0.25", "01.25"]),
+    (["0.25", "1_0.25"], ["0.25", "1_0.25"]),
+    (["0.25", "+1.25"], ["0.25", "+1.25"]),
+    (["true", "FALSE"], [True, False]),
+    (["true", "no"], ["true", "no"]),
+    (["", "5"], [None, 5]),
+    (["", ""], [None, None]),
+    (["2026-03-04", "2024-02-29"], [date(2026, 3, 4), date(2024, 2, 29)]),
+    (["2026-03-04", "2026-02-30"], ["2026-03-04", "2026-02-30"]),
+    (["2026-03-04", "2026/03/05"], ["2026-03-04", "2026/03/05"]),
+    (["2026-03-04", "2026-03-04 10:00"], ["2026-03-04", "2026-03-04 10:00"]),
+    (["03/04/2026", "05/06/2026"], ["03/04/2026", "05/06/2026"]),
+    (["2026-03-04T10:00", "2026-03-04 10:00:01.5"], [datetime(2026, 3, 4, 10), datetime(2026, 3, 4, 10, 0, 1, 500000)]),
+    (["2026-03-04T10:00:00Z", "2026-03-04T11:00:00+01:00"], [datetime(2026, 3, 4, 10, tzinfo=UTC)] * 2),
+    (["2026-03-04T10:00", "2026-03-04T10:00:00Z"], ["2026-03-04T10:00", "2026-03-04T10:00:00Z"]),
+    (["10:00:00", "23:59:59"], [time(10), time(23, 59, 59)]),
+]
+
+
+@pytest.mark.parametrize("repeats", [1, MANY])
+@pytest.mark.parametrize(("cells", "values"), CELLS, ids=str)
+def test_a_column_has_the_type_that_keeps_every_cell_wherever_it_comes(read, cells, values, repeats):
+    table = read("id,tag\n" + f"{cells[0]},usual\n" * repeats + f"{cells[1]},last\n")
+    table.spool()
+    found = [table[0]["id"], table[-1]["id"]]
+    assert (found, list(map(type, found))) == (values, list(map(type, values)))
+
+
+def test_the_first_row_has_the_types_of_the_whole_file(read):
+    assert read(late(17, "X9"))[0]["id"] == "17"
+
+
+def test_rows_that_stream_have_the_types_of_the_whole_file(read):
+    assert next(iter(read(late(17, 2.5))))["id"].is_integer()
+
+
+def test_a_filter_on_another_column_does_not_hide_a_late_cell(read):
+    usual = where(read(late(17, "X9")), lambda rows: f"{rows.term('tag').sql} = 'usual'")
+    assert usual.spool().columns[0].type == "VARCHAR"
+
+
+def test_a_limit_does_not_hide_a_late_cell(read):
+    first = Table(
+        lambda _, rows: Select(rows.fields(), f"FROM {rows.sql} LIMIT 1", stops_early=True), read(late(17, "X9"))
+    )
+    assert first.spool().columns[0].type == "VARCHAR"
+
+
+@pytest.mark.parametrize("empty", [False, True])
+def test_a_join_does_not_hide_a_late_cell(read, empty):
+    def join(_, left, right):
+        on = f"{left.term('tag').sql} = {right.term('tag').sql} AND {right.term('keep').sql}"
+        return Select(left.fields(), f"FROM {left.sql} JOIN {right.sql} ON {on}", heavy=True)
+
+    joined = Table(join, read(late(17, "X9")), read(f"tag,keep\nusual,{not empty}\n", "tags.csv"))
+    assert joined.spool().columns[0].type == "VARCHAR"
+
+
+@pytest.mark.parametrize(("operator", "folded", "count"), [("=", "false", 1), ("<>", "true", MANY)])
+def test_a_comparison_that_a_guess_would_fold_away_sees_the_late_cell(read, operator, folded, count):
+    def condition(rows):
+        term = rows.term("id")
+        return f"{term.sql} {operator} 'X9'" if term.type == "VARCHAR" else folded
+
+    assert len(where(read(late(17, "X9")), condition)) == count
+
+
+def test_a_build_that_fails_on_a_guess_gets_the_true_types(read):
+    def condition(rows):
+        if rows.term("id").type != "VARCHAR":
+            raise Failure("needs text")
+        return "true"
+
+    assert where(read(late(17, "X9")), condition).columns[0].type == "VARCHAR"
+
+
+def test_a_column_that_no_step_uses_is_not_checked(read):
+    table = read(late(17, "X9"))
+    Table(
+        lambda _, rows: Select([(Column("tag", "VARCHAR"), rows.term("tag").sql)], f"FROM {rows.sql}"), table
+    ).compute()
+    assert table.columns[0].type == "BIGINT"
+
+
+def test_many_columns_widen_in_one_pass(read, monkeypatch):
+    lines = [",".join("X" if row == 3000 + column * 50 else "1" for column in range(30)) for row in range(5000)]
+    table = read("\n".join(lines), header=False)
+    passes, fetch = [], database.fetch
+    monkeypatch.setattr(database, "fetch", lambda sql: passes.append(sql) or fetch(sql))
+    assert {column.type for column in table.spool().columns} == {"VARCHAR"}
+    assert len(passes) == 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item,cost\nnail,1.5\nsaw,20\n",
+        '\ufeff"item","cost"\r\nnail,1.5\r\nsaw,20',
+        "item;cost\nnail;1,5\nsaw;20\n",
+        "item;cost\nnail;1.5\nsaw;20\n",
+        "item\tcost\nnail\t1,5\nsaw\t20\n",
+        "item|cost\nnail|1.5\nsaw|20\n",
+        " item , cost \nnail, 1.5\nsaw, 20\n",
+        "\n\nitem,cost\n\nnail,1.5\n,\n  \nsaw,20\n\n",
+        "Price list\nitem,cost\nnail,1.5\nsaw,20\n",
+        "Prices;\nSpring;\n;\nitem;cost\nnail;1,5\nsaw;20\n",
+        "item,cost\rnail,1.5\rsaw,20\r",
+        "item,cost\nnail,1.5\r\nsaw,20\n",
+        "item,cost\nnail,1.5,\nsaw,20,,\n",
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
+    assert read(content).load() == [{"item": "nail", "cost": 1.5}, {"item": "saw", "cost": 20}]
+
+
+def test_a_point_that_may_part_thousands_is_not_read_as_a_fraction(read):
+    assert read("item;stock\nnail;1.250\n")[0]["stock"] == "1.250"
+
+
+def test_quoted_cells_keep_their_breaks_quotes_and_spaces(read):
+    content = 'id,note\r\n1," a,\r\n""b"""\r\n2\r\n3,5" nail\r\n'
+    assert [row["note"] for row in read(content)] == [' a,\r\n"b"', None, '5" nail']
+
+
+def test_a_late_blank_row_is_no_row(read):
+    assert len(read(late(17, ",\n17"))) == MANY + 1
+
+
+def test_a_late_short_row_is_filled_with_null(read):
+    assert read(late(17, "18\n19"))[-2] == {"id": 18, "tag": None}
+
+
+def test_one_column_with_semicolons_in_its_cells_loses_no_row(read):
+    assert read("tags\nred;blue\ngreen;grey\n").load() == [{"tags": "red;blue"}, {"tags": "green;grey"}]
+
+
+def test_every_column_gets_a_name_of_its_own(read):
+    assert list(read("id,ID,id,,id_2\n1,2,3,4,5\n")[0]) == ["id", "ID", "id_3", "column_4", "id_2"]
+
+
+def test_a_header_alone_is_an_empty_table_with_columns(read):
+    table = read("id,tag\n")
+    assert (table.load(), [column.name for column in table.columns]) == ([], ["id", "tag"])
+
+
+@pytest.mark.parametrize("content", ["", "\n \n", "\ufeff"])
+def test_an_empty_file_is_an_empty_table(read, content):
+    assert read(content).load() == []
+
+
+def test_settings_overrule_what_is_found(read):
+    table = read(
+        "made by\nthe till\n7:1,5\n".encode("utf-16"),
+        encoding="utf-16",
+        skip_rows=2,
+        header=False,
+        delimiter=":",
+        decimal=",",
+    )
+    assert table.load() == [{"column_1": 7, "column_2": 1.5}]
+
+
+def test_declared_types_take_more_spellings(read):
+    types = {"n": "integer", "sum": "decimal(6,2)", "paid": "boolean", "zip": "text"}
+    table = read("n,sum,paid,zip\n007,1.500,yes,1000\n", types=types)
+    assert table.load() == [{"n": 7, "sum": Decimal("1.50"), "paid": True, "zip": "1000"}]
+
+
+def test_text_may_be_declared_for_every_column(read):
+    assert read("a,b\n1,true\n", types="text").load() == [{"a": "1", "b": "true"}]
+
+
+@pytest.mark.parametrize(("type", "cell"), [("integer", "2.75"), ("decimal(6,1)", "2.75"), ("decimal(2,0)", "100")])
+def test_a_cell_that_is_not_as_declared_is_named(read, type, cell):
+    failure = failure_of(read(late(17, cell), types={"id": type}).compute)
+    assert failure.step == "reader"
+    assert f'rows.csv, line {MANY + 2}: the column "id" has text "{cell}"' in failure.message
+
+
+@pytest.mark.parametrize(
+    ("options", "hint"),
+    [
+        ({"types": {"idd": "text"}}, 'did you mean "id"'),
+        ({"types": {"id": "integr"}}, 'did you mean "integer"'),
+        ({"date_format": "DD/MM/YYYY"}, "%d/%m/%Y"),
+        ({"date_format": "%Q"}, "%d/%m/%Y"),
+    ],
+)
+def test_a_wrong_setting_gets_a_hint(read, options, hint):
+    failure = failure_of(lambda: read("id\n1\n", **options))
+    assert (failure.code, hint in failure.message) == ("invalid_config", True)
+
+
+@pytest.mark.parametrize(
+    ("date_format", "cell", "value"),
+    [
+        ("%d/%m/%Y", "3/4/2026", date(2026, 4, 3)),
+        ("%d/%m/%Y", "03/04/26", "03/04/26"),
+        ("%Y%m%d", "20260403", date(2026, 4, 3)),
+        ("%Y%m%d", "202643", 202643),
+        ("%m/%d/%Y %H:%M", "03/04/2026 10:30", datetime(2026, 3, 4, 10, 30)),
+    ],
+)
+def test_date_format_reads_the_cells_that_are_written_so(read, date_format, cell, value):
+    assert read(f"day\n{cell}\n", date_format=date_format)[0]["day"] == value
+
+
+@pytest.mark.parametrize(
+    ("last", "says"),
+    [(b"1,2,3\n", '"delimiter"'), (b"1,caf\xe9\n", '"encoding"'), (b'1,"open\n2,b\n', "quoted cell")],
+)
+def test_a_faulty_row_is_named_by_its_line(read, last, says):
+    failure = failure_of(read(b'id,tag\n1,"two\nlines"\n' + b"17,usual\n" * MANY + last).compute)
+    assert failure.step == "reader"
+    assert f"rows.csv, line {MANY + 4}:" in failure.message
+    assert says in failure.message
+
+
+@pytest.mark.parametrize("content", ["a,b\nx,y,z\n1,2,3\n", "cost\n1,5\n2,5\n", "name\nLee, Kim\nDay, Jo\n"])
+def test_a_header_that_is_too_short_is_not_taken_for_a_title(read, content):
+    assert "line 2:" in failure_of(lambda: read(content)).message
+
+
+def test_a_cell_of_megabytes_is_read(read):
+    assert len(read(f"id,body\n1,{'é' * 3_000_000}\n")[0]["body"]) == 3_000_000
+
+
+@pytest.mark.parametrize("name", ["r[1].csv", "r*.csv", "year=2020/r.csv", "it's.csv", "a\\b[1].csv"])
+def test_a_path_is_only_a_path(read, name):
+    read("year\n1\n", "r1.csv")
+    assert read("year\n1999\n", name).load() == [{"year": 1999}]
+
+
+def test_a_compressed_file_is_read(read):
+    assert read(gzip.compress(late(17, "X9").encode()), "rows.csv.gz")[0]["id"] == "17"
+
+
+def test_files_are_joined_by_column_name_in_order(tmp_path):
+    contents = ["a,b\n1,x\n", "", "c;a\ntrue;2\n", "a,b\n3.5,y\n"]
+    for number, content in enumerate(contents):
+        (tmp_path / f"{number}.csv").write_text(content)
+    rows = read_csv(sorted(tmp_path.iterdir()), ReadOptions()).load()
+    assert [list(row.values()) for row in rows] == [[1, "x", None], [2, None, True], [3.5, "y", None]]
+
+
+def test_a_file_that_changes_fails_its_reader(read, tmp_path):
+    table = read("id\n1\n")
+    (tmp_path / "rows.csv").write_text("id\n22\n")
+    failure = failure_of(table.load)
+    assert (failure.code, failure.step) == ("source_changed", "reader")
