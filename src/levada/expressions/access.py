@@ -108,7 +108,7 @@ def formatted(value: Any, spec: str) -> str:
     if not (match := _FORMAT.fullmatch(spec)):
         raise Fault(f'"{spec}" is not a format')
     check_count(int(match[1] or 0))
-    check_digits(int(match[2] or 0))
+    check_digits(int(match[2] or 0) + (abs(value.adjusted()) if type(value) is Decimal else 0))
     try:
         return format(value if type(value) in (int, float, Decimal) else as_text(value), spec)
     except ValueError:

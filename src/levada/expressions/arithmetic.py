@@ -14,7 +14,9 @@ from levada.expressions.limits import ITEM_SIZE, MAX_DIGITS, check_count, check_
 
 NATIVE = frozenset({int, float})
 NUMBERS = frozenset({int, float, Decimal})
-EXACT = decimal.Context(MAX_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[decimal.Inexact, decimal.DivisionByZero])
+EXACT = decimal.Context(
+    MAX_DIGITS, Emin=-MAX_DIGITS, Emax=MAX_DIGITS, traps=[decimal.Inexact, decimal.InvalidOperation]
+)
 _DIGITS_PER_BIT = math.log10(2)
 
 
@@ -68,7 +70,7 @@ def multiply(a: Any, b: Any) -> Any:
     times, repeated = (a, b) if type(a) is int else (b, a)
     if type(times) is int and type(repeated) in (str, bytes, list):
         check_count(len(repeated) * times)
-        check_size(size_of(repeated, {}) * times)
+        check_size(size_of(repeated) * times)
         return repeated * max(times, 0)
     return _exactly(EXACT.multiply, "*", a, b)
 

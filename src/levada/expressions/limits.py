@@ -18,31 +18,9 @@ TURN_COST = 200
 CALL_COST = 8
 """A function is slower over a value than an operator is, by about this much."""
 
-_FIXED_SIZE = frozenset({int, float, bool, type(None)})
+_FIXED_SIZE = frozenset({float, bool, type(None)})
+_WORD_BITS = 64
 _WORTH_REMEMBERING = 1_000
-
-Sizes = dict[int, tuple[int, Any]]
-"""By `id`, with the value to keep that id taken."""
-
-
-def size_of(value: Any, known: Sizes) -> int:
-    """About how many bytes the value takes when written out. A shared part counts each time but is walked once."""
-    kind = type(value)
-    if kind is str or kind is bytes:
-        return len(value)
-    if kind is not list and kind is not dict:
-        return 0 if kind in _FIXED_SIZE or Lazy not in kind.__mro__ else len(value) * TURN_COST
-    if id(value) in known:
-        return known[id(value)][0]
-    size = ITEM_SIZE * len(value)
-    for part in value if kind is list else value.values():
-        if type(part) is str:
-            size += len(part)
-        elif type(part) not in _FIXED_SIZE:
-            size += size_of(part, known)
-    if size > _WORTH_REMEMBERING:
-        known[id(value)] = size, value
-    return size
 
 
 def check_size(size: int) -> None:
@@ -60,15 +38,46 @@ def check_digits(digits: float) -> None:
         raise TooLarge(f"the number would have more than {MAX_DIGITS:,} digits")
 
 
+def size_of(value: Any) -> int:
+    return Meter().size(value)
+
+
 class Meter:
     """Counts the work of one evaluation that loops, where bounding each operation is not enough."""
 
-    __slots__ = ("_kept", "_known", "_work")
+    __slots__ = ("_kept", "_met_table", "_sizes", "_work")
 
     def __init__(self) -> None:
         self._work = 0
         self._kept = 0
-        self._known: Sizes = {}
+        self._met_table = False
+        self._sizes: dict[int, tuple[int, Any]] = {}
+        """By `id`, with the value to keep that id taken."""
+
+    def size(self, value: Any) -> int:
+        """About how many bytes the value takes written out. A shared part counts each time but is walked once."""
+        kind = type(value)
+        if kind is str or kind is bytes:
+            return len(value)
+        if kind is int:
+            return bits // 3 if (bits := value.bit_length()) > _WORD_BITS else 0
+        if kind is list or kind is dict:
+            return self._sizes[id(value)][0] if id(value) in self._sizes else self._walk(value)
+        if Lazy not in kind.__mro__:
+            return 0
+        self._met_table = True
+        return len(value) * TURN_COST
+
+    def _walk(self, value: Any) -> int:
+        size = ITEM_SIZE * len(value)
+        for part in value if type(value) is list else value.values():
+            if type(part) is str:
+                size += len(part)
+            elif type(part) is not int and type(part) not in _FIXED_SIZE:
+                size += self.size(part)
+        if size > _WORTH_REMEMBERING:
+            self._sizes[id(value)] = size, value
+        return size
 
     def turns(self, items: Sequence[Any], cost: int) -> Sequence[Any]:
         """Pay for a whole loop before it starts."""
@@ -77,18 +86,16 @@ class Meter:
 
     def scan(self, value: Any, cost: int) -> Any:
         """Pay for reading or making a value."""
-        if type(value) not in _FIXED_SIZE:
-            self._spend(size_of(value, self._known) * cost)
+        if type(value) not in _FIXED_SIZE and (size := self.size(value)):
+            self._spend(size * cost)
         return value
 
     def keep(self, value: Any) -> Any:
-        """Pay for putting a value into a list or an object."""
-        if type(value) not in _FIXED_SIZE:
-            if type(value) is not str:
-                value = loaded(self.scan(value, 1))
-            self._kept += size_of(value, self._known)
+        """Pay for putting a value into a list or an object, which may hold no table."""
+        if type(value) not in _FIXED_SIZE and (size := self.size(value)):
+            self._kept += size
             check_size(self._kept)
-        return value
+        return loaded(value) if self._met_table else value
 
     def _spend(self, work: int) -> None:
         self._work += work

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable, Sequence
-from traceback import walk_tb
 from typing import Any
 
 from levada.expressions.environment import Environment
@@ -50,6 +49,8 @@ def _define(form: str, tree: Tree, translation: Translation, parameters: str = "
     )
 
     def explain(error: Exception) -> Exception:
+        from traceback import walk_tb
+
         lines = [line for frame, line in walk_tb(error.__traceback__) if frame.f_globals is scope]
         start, _, end = text.split("\n")[lines[-1] - 1].rpartition("#")[2].partition(":")
         known = start.isdigit() and end.isdigit()

@@ -165,8 +165,9 @@ class Translation:
         return self._call(node, OPERATORS[type(operator)], *operands)
 
     def _binary(self, node: ast.BinOp) -> str:
-        code = self._operator(node, node.op, self._write(node.left), self._write(node.right))
-        return self._made(node, code) if isinstance(node.op, ast.Add | ast.Mult) else code
+        cost = CALL_COST if isinstance(node.op, ast.FloorDiv | ast.Mod) else 0
+        code = self._operator(node, node.op, self._operand(node.left, cost), self._operand(node.right, cost))
+        return self._made(node, code) if isinstance(node.op, ast.Add | ast.Mult | ast.Pow) else code
 
     def _unary(self, node: ast.UnaryOp) -> str:
         operand = self._write(node.operand)
@@ -180,7 +181,7 @@ class Translation:
 
     def _compare(self, node: ast.Compare) -> str:
         for operator, right in zip(node.ops, node.comparators, strict=True):
-            if isinstance(operator, ast.Is | ast.IsNot) and self._tree.piece(right).lower() not in (*LITERALS, "none"):
+            if isinstance(operator, ast.Is | ast.IsNot) and not _is_singleton(right):
                 raise self._tree.error(right, '"is" goes with null, true or false', 'compare with "=="')
         sides = [node.left, *node.comparators]
         cost = 0 if all(isinstance(side, ast.Constant) for side in node.comparators) else 1
@@ -263,6 +264,12 @@ class Translation:
             raise self._tree.error(node, "an f-string has no conversions such as !r", "use to_json()")
         spec = self._write(node.format_spec) if node.format_spec else "''"
         return self._call(node, access.formatted, self._operand(node.value), spec)
+
+
+def _is_singleton(node: ast.expr) -> bool:
+    if isinstance(node, ast.Constant):
+        return node.value is None or isinstance(node.value, bool)
+    return isinstance(node, ast.Name) and node.id in LITERALS
 
 
 def is_record(node: ast.expr) -> bool:

@@ -14,8 +14,10 @@ from levada.expressions.errors import Absent, Fault, NoSql
 from levada.expressions.functions.registry import Items, function
 from levada.expressions.limits import check_count, check_size, size_of
 from levada.expressions.sql.comparisons import order
-from levada.expressions.sql.conversions import choice
-from levada.expressions.sql.operands import BIGINT, LIST, VARCHAR, Builder, Form, Operand
+from levada.expressions.sql.conversions import choice, text_of, unified
+from levada.expressions.sql.operands import BIGINT, LIST, VARCHAR, Builder, Form, Operand, constant
+
+_MOST_ENTRIES_IN_SQL = 300
 
 
 def _loaded(items: Items) -> list[Any]:
@@ -143,7 +145,7 @@ def _identity(value: Any) -> Any:
 
 @function()
 def unique(items: Items) -> list[Any]:
-    check_size(size_of(items, {}))
+    check_size(size_of(items))
     first: dict[Any, Any] = {}
     for item in _loaded(items):
         first.setdefault(_identity(item), item)
@@ -232,6 +234,19 @@ def items(object: dict[str, Any]) -> Any:
     return [[key, loaded(value)] for key, value in object.items()]
 
 
-@function(scans=False)
+def _get_sql(sql: Builder, table: Operand, key: Operand, default: Operand) -> Operand:
+    entries = {name: constant(value) for name, value in table.fixed(dict).items()}
+    if not 0 < len(entries) <= _MOST_ENTRIES_IN_SQL:
+        raise NoSql(f"it has an SQL form only for 1 to {_MOST_ENTRIES_IN_SQL} keys")
+    common = default
+    for value in entries.values():
+        wider, _ = unified(common, value)
+        common = Operand(wider.sql, wider.type, widened=wider.widened)
+    cases = " ".join(f"WHEN {constant(name)} THEN {unified(value, common)[0]}" for name, value in entries.items())
+    text = text_of(sql, key.expect(VARCHAR, BIGINT))
+    return Operand(f"(CASE {text} {cases} ELSE {common} END)", common.type, widened=common.widened)
+
+
+@function(sql=_get_sql, scans=False)
 def get(object: dict[str, Any], key: Any, default: Any = None) -> Any:
     return default if key is None else object.get(as_key(key), default)

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from levada.data.values import as_text, describe
@@ -93,20 +94,25 @@ def _placed(moment: dt.date, zone: str | None) -> dt.datetime:
     return _real(_local(moment, zone))
 
 
+def _parsed(text: str, format: str) -> dt.datetime:
+    """Python would take other scripts' digits in some places and not in others."""
+    with suppress(ValueError, re.error):
+        if all(letter.isascii() for letter in text if letter.isdigit()):
+            return dt.datetime.strptime(text, format)
+    raise Fault(f'{describe(text)} does not fit the format "{format}"')
+
+
 @function()
 def parse_time(text: str, format: str, zone: str | None = None) -> dt.datetime:
-    try:
-        return _placed(dt.datetime.strptime(text, format), zone)
-    except (ValueError, re.error):
-        raise Fault(f'{describe(text)} does not fit the format "{format}"') from None
+    return _placed(_parsed(text, format), zone)
 
 
-@function()
+@function(sql=times.parse_date)
 def parse_date(text: str, format: str) -> dt.date:
-    return parse_time(text, format).date()
+    return _parsed(text, format).date()
 
 
-@function(sql=formats.format_time)
+@function(sql=formats.strftime)
 def strftime(value: dt.date, format: str, zone: str | None = None) -> str:
     time = _local(value, zone)
 

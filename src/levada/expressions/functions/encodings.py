@@ -5,7 +5,7 @@ from typing import Any
 
 from levada.data import values
 from levada.data.lazy import loaded
-from levada.expressions.errors import Fault
+from levada.expressions.errors import Fault, TooLarge
 from levada.expressions.functions.registry import function
 from levada.expressions.limits import check_size, size_of
 from levada.expressions.sql.operands import BLOB, VARCHAR, Builder, Operand, form
@@ -26,7 +26,7 @@ def _blob(data: Operand) -> str:
 @function()
 def to_json(value: Any) -> str:
     value = loaded(value) if not isinstance(value, list | dict) else value
-    check_size(size_of(value, {}))
+    check_size(size_of(value))
     return values.to_json(value)
 
 
@@ -35,7 +35,7 @@ def from_json(text: str | bytes) -> Any:
     try:
         return values.from_json(text)
     except Failure as failure:
-        raise Fault(failure.message) from None
+        raise (TooLarge if failure.code == "limit_exceeded" else Fault)(failure.message) from None
 
 
 @function()

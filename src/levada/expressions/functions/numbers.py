@@ -41,7 +41,9 @@ def number(value: object) -> Any:
 
 
 def _finite(value: Number) -> Number:
-    if type(value) is not int and not as_decimal(value).is_finite():
+    if isinstance(value, Decimal):
+        check_digits(abs(value.adjusted()))
+    if not (isinstance(value, int) or as_decimal(value).is_finite()):
         raise Fault(f"{value} has no integer form")
     return value
 

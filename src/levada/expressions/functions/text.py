@@ -17,7 +17,7 @@ _WIDEST_IN_SQL = 1_000
 @function(sql=text_of)
 def str_(value: object) -> str:
     if type(value) is not str and isinstance(value, list | dict):
-        check_size(size_of(value, {}))
+        check_size(size_of(value))
     return as_text(value)
 
 
@@ -161,7 +161,7 @@ def rpartition(text: str, sep: str) -> list[str]:
 
 @function()
 def join(separator: str, items: Items) -> str:
-    check_size(size_of(items, {}) + len(items) * (len(separator) - ITEM_SIZE))
+    check_size(size_of(items) + len(items) * (len(separator) - ITEM_SIZE))
     return separator.join(map(as_text, items))
 
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from itertools import takewhile
 from typing import Any
 
 from levada.data.columns import NoSuchColumn, Term
@@ -205,7 +206,10 @@ class Compiler:
             rest = sql.settled(rest)
             return choice(truth(sql, first), *((first, rest) if either else (rest, first)))
 
-        return reduce(lambda rest, first: self._apply(node, partial(step, rest), first), reversed(operands))
+        result = operands.pop()
+        for first in reversed(operands):
+            result = self._apply(node, partial(step, result), first)
+        return result
 
     def _conditional(self, node: ast.IfExp, compile_part: Callable[[ast.expr], Operand]) -> Operand:
         condition = self._truth(node.test)
@@ -227,7 +231,7 @@ class Compiler:
             return self._apply(node, _null, *operands)
         if all(operand.known for operand in operands) and not function.takes_environment:
             return self._at(node, lambda: constant(function.call(*(operand.value for operand in operands))))
-        assert function.sql
+        assert function.sql is not None
         return self._apply(node, function.sql, *operands)
 
     def _candidate(self, node: ast.expr) -> Operand:
@@ -257,7 +261,9 @@ def _junction(operator: ast.boolop, tests: Sequence[Operand]) -> Operand:
     if not any(part.may_fail for part in tests):
         return test((" OR " if either else " AND ").join(part.sql for part in tests))
     exits = (f"WHEN {part} THEN true" if either else f"WHEN {part} IS NOT TRUE THEN false" for part in tests[:-1])
-    return test(f"CASE {' '.join(exits)} ELSE {tests[-1]} END")
+    # The parts before the first that may fail are said twice, since DuckDB can push those into a scan.
+    plain = [] if either else [part.sql for part in takewhile(lambda part: not part.may_fail, tests)]
+    return test(" AND ".join([*plain, f"CASE {' '.join(exits)} ELSE {tests[-1]} END"]))
 
 
 def _first_present(candidates: Sequence[Operand]) -> Operand:

@@ -6,29 +6,20 @@ from functools import cache
 from levada.data.columns import quote
 from levada.expressions.sql.operands import VARCHAR, Builder, Operand
 
-WHITE_SPACE = "".join(
-    map(
-        chr,
-        (
-            *range(9, 14),
-            *range(28, 33),
-            0x85,
-            0xA0,
-            0x1680,
-            *range(0x2000, 0x200B),
-            0x2028,
-            0x2029,
-            0x202F,
-            0x205F,
-            0x3000,
-        ),
-    )
+_WHITE_SPACE = "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
 )
 _MAY_EXPAND = (*range(0xDF, 0x588), *range(0x1E96, 0x2000), *range(0xFB00, 0xFB18))
 _RECENT = (0x19B, 0x264, 0x1C89, 0x1C8A, *range(0xA7CB, 0xA7DD), *range(0x10D50, 0x10D86), *range(0x16EA0, 0x16ED4))
 """These got their case after Unicode 14, so DuckDB may know it and Python not."""
-_CASED = r"\p{Lu}\p{Ll}\p{Lt}\xAA\xBA\x{2160}-\x{217F}\x{24B6}-\x{24E9}\x{1F130}-\x{1F149}\x{1F150}-\x{1F169}\x{1F170}-\x{1F189}"
-_IGNORED = r"\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}'.:\xB7\x{387}\x{55F}\x{5F4}\x{2018}\x{2019}\x{2024}\x{2027}\x{FE13}\x{FE52}\x{FE55}\x{FF07}\x{FF0E}\x{FF1A}"
+_CASED = (
+    r"\p{Lu}\p{Ll}\p{Lt}\xAA\xBA\x{2160}-\x{217F}\x{24B6}-\x{24E9}"
+    r"\x{1F130}-\x{1F149}\x{1F150}-\x{1F169}\x{1F170}-\x{1F189}"
+)
+_IGNORED = (
+    r"\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}'.:\xB7\x{387}\x{55F}\x{5F4}"
+    r"\x{2018}\x{2019}\x{2024}\x{2027}\x{FE13}\x{FE52}\x{FE55}\x{FF07}\x{FF0E}\x{FF1A}"
+)
 _SIGMA = "\N{GREEK CAPITAL LETTER SIGMA}"
 _FINAL_SIGMA = f"([{_CASED}][{_IGNORED}]*){_SIGMA}([{_IGNORED}]*(?:$|[^{_CASED}{_IGNORED}]))"
 
@@ -65,4 +56,4 @@ def trimmed(name: str, text: Operand, characters: str | None = None) -> Operand:
     if characters is not None:
         return Operand(f"{name}({text.expect(VARCHAR)}, {quote(characters)})", VARCHAR)
     clean = f"unicode({text}) BETWEEN 33 AND 126 AND unicode(({text})[-1]) BETWEEN 33 AND 126"
-    return Operand(f"(CASE WHEN {clean} THEN {text} ELSE {trimmed(name, text, WHITE_SPACE)} END)", VARCHAR)
+    return Operand(f"(CASE WHEN {clean} THEN {text} ELSE {trimmed(name, text, _WHITE_SPACE)} END)", VARCHAR)

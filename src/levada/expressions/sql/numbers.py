@@ -137,8 +137,8 @@ def floor_divide(sql: Builder, a: Operand, b: Operand) -> Operand:
         whole = Operand(f"{a} // {b} - {_rounded_up(a, b)}::BIGINT", BIGINT, inputs=(a.sql, b.sql))
         return _unless_zero(sql, a, b, whole.sql if b.known and b.value != -1 else sql.settled(whole).sql)
     near = f"(({a} - {a} % {b}) / {b} - {_rounded_up(a, b)}::INTEGER)"
-    floor = f"CASE WHEN {near} = 0 THEN 0::DOUBLE * ({a} / {b}) ELSE floor({near}) + ({near} - floor({near}) > 0.5)::INTEGER END"
-    return _unless_zero(sql, a, b, floor)
+    nearest = f"floor({near}) + ({near} - floor({near}) > 0.5)::INTEGER"
+    return _unless_zero(sql, a, b, f"CASE WHEN {near} = 0 THEN 0::DOUBLE * ({a} / {b}) ELSE {nearest} END")
 
 
 def power(sql: Builder, a: Operand, b: Operand) -> Operand:
