@@ -1,15 +1,14 @@
 """Sums and averages as on paper: a float counts as its shortest text, and only the result is rounded."""
 
-import decimal
-from decimal import Decimal
+import math
+from collections.abc import Callable
+from decimal import InvalidOperation
+from functools import partial
 from typing import Any
 
+from levada.expressions.functions.collections import avg, sum_
 from levada.nodes.data._grouping import Grouping
 from levada.problems import Failure
-
-_MAX_DIGITS = 10_000
-_EXACT = decimal.Context(prec=_MAX_DIGITS, traps=[decimal.Inexact])
-_QUOTIENT = decimal.Context(prec=60, rounding=decimal.ROUND_05UP, traps=[])
 
 _FINE_SCALE = 20
 """Holds the 17 digits of any float from 0.0001 up."""
@@ -21,22 +20,18 @@ _EXACT_FLOATS = 2**53
 _HUGEINT_DIGITS = 38
 
 
-def total(numbers: list[Any]) -> Any:
-    """An integer from integers, a decimal if there is one among them, else a float."""
-    exact = _exact_sum(numbers)
-    return exact if isinstance(exact, int) or Decimal in map(type, numbers) else float(exact)
-
-
-def average(numbers: list[Any]) -> float | None:
-    return float(_QUOTIENT.divide(_exact_sum(numbers), len(numbers))) if numbers else None
-
-
-def _exact_sum(numbers: list[Any]) -> int | Decimal:
+def _as_in_sql(function: Callable[[list[Any]], Any], numbers: list[Any]) -> Any:
+    """A function of the expression language, except that infinities of both signs give NaN."""
     try:
-        with decimal.localcontext(_EXACT):
-            return sum(Decimal(repr(number)) if isinstance(number, float) else number for number in numbers)
-    except decimal.Inexact:
-        raise Failure(f"a total has more than {_MAX_DIGITS:,} digits", "limit_exceeded") from None
+        return function(numbers)
+    except InvalidOperation:
+        return math.nan
+    except ArithmeticError:
+        raise Failure("a total has too many digits to be kept exact", "limit_exceeded") from None
+
+
+total = partial(_as_in_sql, sum_)
+average = partial(_as_in_sql, avg)
 
 
 class FloatTotal:
