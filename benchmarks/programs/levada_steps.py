@@ -55,7 +55,7 @@ def async_runner(path: Path) -> Callable[[int], Awaitable[Any]]:
     return run
 
 
-def output(run: Any) -> Any:
+def output(run: levada.Run) -> Any:
     run.raise_for_status()
     return run.output
 
