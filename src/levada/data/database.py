@@ -6,19 +6,19 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import duckdb
 
 from levada.data.budget import Budget, Weight, memory_limit
 from levada.data.work import current_work
 
+T = TypeVar("T")
 Cursor = duckdb.DuckDBPyConnection
 
 _MEMORY_PER_THREAD = 128 * 10**6
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     # A long IN list would become a join, which reorders rows.
@@ -75,17 +75,20 @@ def connect() -> Cursor:
     return cursor
 
 
-@contextmanager
-def session(weight: Weight = "light") -> Iterator[Cursor]:
-    """A cursor with a place in the budget. Cancelling the step interrupts it."""
-    with _shared().budget.place(weight), connect() as cursor, current_work().interruptible(cursor.interrupt):
-        yield cursor
+def perform(action: Callable[[Cursor], T], weight: Weight = "light") -> T:
+    """Call `action` when the budget has a place for it, and again alone if memory ran out. It can be cancelled."""
+    try:
+        with _shared().budget.place(weight), connect() as cursor, current_work().interruptible(cursor.interrupt):
+            return action(cursor)
+    except duckdb.OutOfMemoryException:
+        if weight == "alone":
+            raise
+    return perform(action, "alone")
 
 
 def fetch(sql: str) -> list[tuple[Any, ...]]:
     """The rows of a query that has few. DuckDB's errors are the caller's to explain."""
-    with session() as cursor:
-        return cursor.execute(sql).fetchall()
+    return perform(lambda cursor: cursor.execute(sql).fetchall())
 
 
 def describe(sql: str) -> list[tuple[str, str]]:

@@ -40,7 +40,8 @@ class _Feed:
         if not callable(self._rows):
             return self._rows.__arrow_c_stream__(requested_schema)
         reader = self._rows()
-        return pa.RecordBatchReader.from_batches(reader.schema, self._watch(reader)).__arrow_c_stream__()
+        watched: Any = pa.RecordBatchReader.from_batches(reader.schema, self._watch(reader))
+        return watched.__arrow_c_stream__(requested_schema)
 
     def _watch(self, reader: "pa.RecordBatchReader") -> "Iterator[pa.RecordBatch]":
         try:
@@ -52,15 +53,10 @@ class _Feed:
 
 def run(table: "Table", action: Action[T], *, stops_early: bool = False) -> T:
     """What `action` makes of the table's plan. It may be called again, so it must leave nothing half done."""
-    alone = False
     while True:
         plan = _prepare(table, stops_early=stops_early)
         try:
-            result, read_all = _attempt(plan, action, alone=alone)
-        except duckdb.OutOfMemoryException as error:
-            if alone:
-                raise _blame(plan, error) from None
-            alone = True
+            result, read_all = _attempt(plan, action)
         except (duckdb.Error, Failure) as error:
             if not _mended(plan, error):
                 raise _blame(plan, error) from None
@@ -119,14 +115,18 @@ def _prepare(table: "Table", *, stops_early: bool = False, streams: bool = False
             return plan
 
 
-def _attempt(plan: Plan, action: Action[T], *, alone: bool = False) -> tuple[T, bool]:
+def _attempt(plan: Plan, action: Action[T]) -> tuple[T, bool]:
     """The result, and whether the guards saw every row."""
-    with database.session("alone" if alone else "heavy" if plan.heavy else "light") as cursor, _reading(plan, cursor):
-        if not any(plan.checked().values()):
-            return action(cursor, plan), True
-        cursor.execute("SET enable_profiling = 'no_output'")
-        result = action(cursor, plan)
-        return result, not _cut_short(msgspec.json.decode(cursor.get_profiling_information())["operator"])
+
+    def attempt(cursor: Cursor) -> tuple[T, bool]:
+        with _reading(plan, cursor):
+            if not any(plan.checked().values()):
+                return action(cursor, plan), True
+            cursor.execute("SET enable_profiling = 'no_output'")
+            result = action(cursor, plan)
+            return result, not _cut_short(msgspec.json.decode(cursor.get_profiling_information())["operator"])
+
+    return database.perform(attempt, "heavy" if plan.heavy else "light")
 
 
 def _cut_short(operators: list[dict[str, Any]]) -> bool:

@@ -151,7 +151,8 @@ class Table(Lazy):
         return outbound(*self._reading.stream())
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
-        return self.batches().__arrow_c_stream__(requested_schema)
+        reader: Any = self.batches()
+        return reader.__arrow_c_stream__(requested_schema)
 
     def load(self) -> list[Record]:
         return self._reading.load()

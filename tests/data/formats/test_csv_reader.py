@@ -3,6 +3,8 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from levada.data import database
 from levada.data.columns import Column, Select
@@ -186,6 +188,28 @@ def test_quoted_cells_keep_their_breaks_quotes_and_spaces(read):
     assert [row["note"] for row in read(content)] == [' a,\r\n"b"', None, '5" nail']
 
 
+def line(cells, line_break):
+    quoted = ['"' + cell.replace('"', '""') + '"' if set(cell) & set(',"\r\n') else cell for cell in cells]
+    return ",".join(quoted) + line_break
+
+
+@settings(derandomize=True, max_examples=80, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    name=st.sampled_from(["note", "a\nnote", "a\r\nnote", "a\rnote"]),
+    notes=st.lists(st.text('a ,"\r\n\\é', max_size=4), max_size=4),
+    line_breaks=st.lists(st.sampled_from(["\n", "\r\n", "\r"]), min_size=1, max_size=3),
+    mark=st.sampled_from(["", "\ufeff"]),
+)
+def test_no_mix_of_quotes_and_line_breaks_changes_a_cell(read, name, notes, line_breaks, mark):
+    rows = [[name, "id"], *([note, "x"] for note in notes)]
+    content = "".join(line(row, line_breaks[at % len(line_breaks)]) for at, row in enumerate(rows))
+    assert read(mark + content, types="text").load() == [{name: note or None, "id": "x"} for note in notes]
+
+
+def test_a_header_with_an_empty_name_is_not_taken_for_a_title(read):
+    assert read("name,\nKim,x\nJo,3\n")[0] == {"name": "Kim", "column_2": "x"}
+
+
 def test_a_late_blank_row_is_no_row(read):
     assert len(read(late(17, ",\n17"))) == MANY + 1
 
@@ -280,7 +304,9 @@ def test_a_faulty_row_is_named_by_its_line(read, last, says):
     assert says in failure.message
 
 
-@pytest.mark.parametrize("content", ["a,b\nx,y,z\n1,2,3\n", "cost\n1,5\n2,5\n", "name\nLee, Kim\nDay, Jo\n"])
+@pytest.mark.parametrize(
+    "content", ["a,b\nx,y,z\n1,2,3\n", "cost\n1,5\n2,5\n", "full name\nLee, Kim\nDay, Jo\n", "full name\nLee,Kim\nJo\n"]
+)
 def test_a_header_that_is_too_short_is_not_taken_for_a_title(read, content):
     assert "line 2:" in failure_of(lambda: read(content)).message
 

@@ -3,11 +3,11 @@
 import codecs
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, Literal, NamedTuple, Self
 
 from levada.data.formats.csv_layout import SNIFFED_LINES, Layout, Row, find_layout, is_blank
 from levada.data.formats.options import ReadOptions
@@ -17,7 +17,7 @@ from levada.problems import Failure
 MAX_COLUMNS = 10_000
 MAX_ROW_CHARACTERS = 16_000_000
 _USUAL_ROW_BYTES = 2_000_000
-_CODECS = {".gz": "gzip", ".zst": "zstd"}
+_CODECS: dict[str, Literal["gzip", "zstd"]] = {".gz": "gzip", ".zst": "zstd"}
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
@@ -55,8 +55,12 @@ class CsvFile(NamedTuple):
             raise _too_long(path, skipped + 1) from None
         if len(layout.names) > MAX_COLUMNS:
             raise Failure(f'{path} has more than {MAX_COLUMNS:,} columns; check "delimiter"', "limit_exceeded")
-        dialect = Dialect(layout.names, layout.delimiter, layout.header, _CODECS.get(path.suffix.lower(), "none"))
+        compression = _CODECS.get(path.suffix.lower(), "none")
+        dialect = Dialect(layout.names, layout.delimiter, layout.header, compression)
         file = cls(path, options.encoding, layout, path, dialect)
+        if layout.wraps:
+            # DuckDB would take that line break for the file's own, and might then find no rows at all.
+            return file.tidied()
         return file._decoded() if layout.skipped or not _is_utf8(options.encoding) else file
 
     def _decoded(self) -> Self:
@@ -79,7 +83,7 @@ class CsvFile(NamedTuple):
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each row with a cell for every column, after the number of the line that it starts on."""
-        delimiter, skipped, header, names, _ = self.layout
+        delimiter, skipped, header, _, names, _ = self.layout
         width = len(names)
         reader = csv.reader(islice(_lines(self.path, self.encoding), skipped, None), delimiter=delimiter, strict=True)
         line = skipped + 1
@@ -118,7 +122,7 @@ def _open(path: Path) -> IO[bytes]:
     return io.BufferedReader(stream)
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
+def _lines(path: Path, encoding: str) -> Generator[str, None, None]:
     work = current_work()
     number = 0
     codec = "utf-8-sig" if _is_utf8(encoding) else encoding

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ class Layout(NamedTuple):
     skipped: int
     """Lines above the header."""
     header: bool
+    wraps: bool
+    """The first row has a line break within a cell."""
     names: tuple[str, ...]
     sample: list[Row]
     """The first rows below the header."""
@@ -59,33 +61,38 @@ def _layout(lines: Sequence[str], delimiter: str, options: ReadOptions) -> Layou
         delimiter,
         starts[top] + (options.skip_rows or 0),
         options.header,
+        any("\n" in cell or "\r" in cell for cell in first),
         _names(first if options.header else [""] * len(first)),
         [row for row in rows[top + options.header :] if row],
     )
 
 
 def _below_title(rows: list[Row], top: int) -> int:
-    """The header's place. Rows above it count as a title only on evidence, as otherwise they would be lost."""
-    lone = True
-    for at in range(top + 1, min(len(rows), top + _TITLE_ROWS)):
-        above, row = rows[at - 1], rows[at]
-        lone = lone and is_blank(above[1:])
-        filled = [cell for cell in row if cell.strip()]
-        if len(filled) <= max(1, *(sum(map(bool, each)) for each in rows[top:at])):
-            continue
-        if _has_number([row]):
-            break
-        if is_blank(above) and (lone or all(len(each) < len(row) for each in rows[top:at])):
-            return at
-        is_prose = all(cell.startswith(" ") for cell in row[1:])
-        is_phrase = " " in "".join(rows[top]).strip()
-        if lone and (_has_number(rows[at + 1 : at + 4]) or (is_phrase and not is_prose)):
-            return at
-    return top
+    places = range(top + 1, min(len(rows), top + _TITLE_ROWS))
+    return next((at for at in places if _is_title(rows[top:at], rows[at], rows[at + 1 : at + 4])), top)
 
 
-def _has_number(rows: Iterable[Row]) -> bool:
-    return any(_NUMERIC.fullmatch(cell.strip()) for row in rows for cell in row)
+def _is_title(title: list[Row], header: Row, below: list[Row]) -> bool:
+    """Rows count as a title only on evidence, as they are dropped. Without it, a row too long for them is an error."""
+    if _filled(header) <= max(1, *map(_filled, title)) or _is_number(header[0]):
+        return False
+    is_lone = all(is_blank(row[1:]) for row in title)
+    is_narrow = all(len(row) < len(header) for row in title)
+    if is_blank(title[-1]):
+        return is_lone or is_narrow
+    if not is_lone or any(map(_is_number, header)) or any(0 < len(row) < len(header) for row in below[:1]):
+        return False
+    if " " in title[0][0].strip() and not all(cell.startswith(" ") for cell in header[1:]):
+        return True
+    return (is_narrow or len(header) > 2) and any(_is_number(cell) for row in below for cell in row)
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(cell.strip()))
 
 
 def _names(header: Row) -> tuple[str, ...]:

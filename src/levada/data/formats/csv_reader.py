@@ -194,13 +194,13 @@ class CsvSource(Source):
 
 def _scan_sql(paths: Sequence[Path], dialect: Dialect) -> str:
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(dialect.names)))
-    # Left to itself, DuckDB takes the first line break for the file's, even one within a cell.
-    line_break = r", new_line = '\n'" if dialect.is_tidy else ""
+    # A tidy copy is the last resort, so nothing is left to guess: neither its line break nor where a row starts.
+    tidy = r", new_line = '\n', parallel = false" if dialect.is_tidy else ""
     return (
         f"read_csv([{', '.join(map(quote_path, paths))}], columns = {{{columns}}}, auto_detect = false, "
         f"header = {dialect.header}, delim = {quote(dialect.delimiter)}, quote = '\"', escape = '\"', "
         f"strict_mode = true, hive_partitioning = false, compression = '{dialect.compression}', "
-        f"max_line_size = {dialect.row_bytes}, buffer_size = {4 * dialect.row_bytes}{line_break})"
+        f"max_line_size = {dialect.row_bytes}, buffer_size = {4 * dialect.row_bytes}{tidy})"
     )
 
 
