@@ -95,8 +95,9 @@ def test_a_date_that_no_value_holds_is_named(length):
         Table.from_arrow(pa.table({"x": pa.array([4_000_000] * length, pa.date32())})).load()
 
 
-def test_objects_with_ever_new_keys_stay_as_they_are():
-    values = [{f"user{number}": number} for number in range(3000)]
+@pytest.mark.parametrize("width", [3000, 60])
+def test_objects_with_ever_new_keys_stay_as_they_are(width):
+    values = [{f"user{number % width}": {f"day{number // width}": 1}} for number in range(3000)]
     assert column(values) == ("JSON", values)
 
 

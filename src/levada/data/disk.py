@@ -74,22 +74,27 @@ def _draft_folder(path: Path) -> Iterator[Path]:
     """A private, hidden folder beside `path`. Its name is foreseeable, so the next write clears what a kill left."""
     for slot in count():
         folder = path.with_name(f".{path.name[:50]}.{slot}.part")
-        with suppress(FileExistsError):
-            folder.mkdir(mode=0o700)
-        if (lock := _lock(folder)) is None:
-            continue
+        if (abandoned := _lock(folder)) is not None:
+            _remove(folder, abandoned)
         try:
-            for leftover in os.listdir(lock):
-                os.unlink(leftover, dir_fd=lock)
-            yield folder
-            return
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            os.close(lock)
+            folder.mkdir(mode=0o700)
+        except FileExistsError:
+            continue
+        if (lock := _lock(folder)) is not None:
+            try:
+                yield folder
+                return
+            finally:
+                _remove(folder, lock)
+
+
+def _remove(folder: Path, lock: int) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    os.close(lock)
 
 
 def _lock(folder: Path) -> int | None:
-    """A descriptor that holds the folder's lock; None if the folder is another writer's."""
+    """A descriptor that holds the folder's lock; None if there is no such folder, or another writer has it."""
     try:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     except (FileNotFoundError, NotADirectoryError, PermissionError):

@@ -1,6 +1,5 @@
 """Find the one type that holds all of a field's values without changing any."""
 
-from collections.abc import Sequence
 from datetime import date, datetime, time, tzinfo
 from decimal import Decimal
 from functools import cache
@@ -15,8 +14,8 @@ from levada.data.lazy import Lazy
 from levada.data.values import Record, kind_of, to_json
 from levada.problems import Failure
 
-MAX_STRUCT_KEYS = 500
-"""Objects with more distinct keys are maps in all but name, and are kept as JSON."""
+MAX_STRUCT_KEYS = 1000
+"""A field with more distinct keys, at all depths together, holds maps in all but name, and is kept as JSON."""
 MAX_STRUCT_DEPTH = 20
 MAX_EXACT_FLOAT = 2**53
 _NARROW_DIGITS = 18
@@ -28,7 +27,9 @@ _PLAIN: dict[type, pa.DataType] = {bool: pa.bool_(), str: pa.string(), bytes: pa
 @cache
 def _kind(given: type) -> type | None:
     kinds = (bool, int, float, Decimal, str, bytes, datetime, date, time, dict)
-    return next((kind for kind in kinds if issubclass(given, kind)), list if issubclass(given, Sequence) else None)
+    return next(
+        (kind for kind in kinds if issubclass(given, kind)), list if issubclass(given, list | tuple | Lazy) else None
+    )
 
 
 def keys_of(objects: list[Record]) -> list[str]:
@@ -39,8 +40,10 @@ def keys_of(objects: list[Record]) -> list[str]:
 class Evidence:
     """What has been seen of one field. Adding the same values twice changes nothing."""
 
-    def __init__(self, depth: int = 0) -> None:
-        self.depth = depth
+    def __init__(self, parent: "Evidence | None" = None) -> None:
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.root: Evidence = parent.root if parent else self
+        self.nested_keys = 0
         self.kinds: set[type] = set()
         self.irregular = False
         """Only JSON can hold it, though it may be of one kind."""
@@ -71,14 +74,17 @@ class Evidence:
                 self._part("").add(list(chain.from_iterable(lists)))
 
     def _part(self, key: str) -> "Evidence":
-        return self.parts.setdefault(key, Evidence(self.depth + 1))
+        if key not in self.parts:
+            self.parts[key] = Evidence(self)
+        return self.parts[key]
 
     def _add_objects(self, objects: list[Record]) -> None:
         keys = keys_of(objects)
         known = {*self.parts, *keys}
+        self.root.nested_keys += len(known) - len(self.parts)
         # DuckDB's struct keys are text, ignore case, and cannot be empty.
         usable = {key.lower() for key in known if isinstance(key, str) and key and "\0" not in key}
-        if len(known) > MAX_STRUCT_KEYS or len(usable) < len(known):
+        if self.root.nested_keys > MAX_STRUCT_KEYS or len(usable) < len(known):
             self.irregular = True
             return
         for key in keys:

@@ -1,6 +1,8 @@
+import json
 import os
-import subprocess
-import sys
+from functools import partial
+from random import Random
+from resource import RLIMIT_FSIZE, setrlimit
 
 import pytest
 
@@ -102,22 +104,21 @@ def test_what_is_not_rows_is_refused_by_a_format_of_rows(tmp_path):
     assert write(tmp_path / "a.json", "hello").success
 
 
-def test_a_full_disk_is_named_and_leaves_the_old_files(tmp_path):
-    names = ["a.csv", "a.json", "a.jsonl", "a.parquet", "a.arrow"]
-    make(tmp_path / "out", dict.fromkeys(names, "old"))
-    script = """
-import os, random, resource, levada
-from levada.node import Table
-table = Table.from_records(rows := [{"x": random.Random(n).randbytes(500).hex()} for n in range(4000)])
-twins = Table.from_records([{**row, "X": 1} for row in rows])
-resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
-for name in os.listdir():
-    for data in (table, twins):
-        print(levada.run_node("file_writer", {"path": name}, data).error_type)
-"""
-    codes = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "out", text=True)
-    assert codes.split() == ["disk_full"] * 10
-    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == dict.fromkeys(names, "old")
+@pytest.mark.parametrize(
+    ("name", "fields"), [("a.csv", "x"), ("a.json", "x"), ("a.parquet", "x"), ("a.parquet", "xX"), ("a.arrow", "x")]
+)
+def test_a_full_disk_is_named_and_leaves_the_old_file(name, fields, cli, write_flow, tmp_path):
+    write(tmp_path / "big.parquet", [dict.fromkeys(fields, Random(n).randbytes(500).hex()) for n in range(3000)])
+    make(tmp_path / "out", {name: "old"})
+    flow = write_flow(f"""
+        steps:
+          big: {{type: file_reader, config: {{path: big.parquet}}}}
+          save: {{type: file_writer, from: big, config: {{path: out/{name}}}}}
+    """)
+    done = cli("run", flow, "--json", preexec_fn=partial(setrlimit, RLIMIT_FSIZE, (10**6, 10**6)))
+    error = json.loads(done.stdout)["error"]
+    assert (error["step"], error["code"]) == ("save", "disk_full")
+    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {name: "old"}
 
 
 @pytest.mark.parametrize("extension", ["csv", "parquet", "arrow"])

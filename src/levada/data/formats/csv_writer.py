@@ -22,7 +22,7 @@ _SQL_FORMS = {
     **dict.fromkeys(("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "DATE", "NULL"), "{0}"),
     "DOUBLE": "CASE WHEN {0} = trunc({0}) AND abs({0}) < 1e16 THEN {0}::BIGINT::VARCHAR ELSE {0}::VARCHAR END",
     "TIMESTAMP": _SECONDS,
-    "TIMESTAMPTZ": _SECONDS.format("make_timestamp(epoch_us({0}))") + " || 'Z'",
+    "TIMESTAMPTZ": f"coalesce({_SECONDS.format('make_timestamp(epoch_us({0}))')} || 'Z', {{0}}::VARCHAR)",
     "VARCHAR": "{0}",
 }
 _PLAIN_DELIMITERS = ",;|\t"
@@ -39,7 +39,7 @@ def write_csv(rows: list[Record] | Table, path: Path, options: WriteOptions) -> 
     if names and isinstance(rows, Table) and delimiter in _PLAIN_DELIMITERS and all(map(_sql_form, rows.columns)):
         if count := _copy(rows, path, header, delimiter, options.raw):
             return count
-        rows = []
+        rows = []  # COPY has put a blank line after the header.
     count = 0
     try:
         with path.open("w", encoding="utf-8", newline="") as file:
@@ -48,8 +48,8 @@ def write_csv(rows: list[Record] | Table, path: Path, options: WriteOptions) -> 
                 # A blank line would be taken for no row at all.
                 file.write("".join([(delimiter.join(map(cell, map(row.get, names))) or '""') + "\n" for row in part]))
                 count += len(part)
-    except UnicodeEncodeError as error:
-        raise Failure(f"the rows hold {error.object[error.start]!a}, which is no character of UTF-8") from None
+    except ValueError as error:
+        raise Failure(f"the rows cannot be written as CSV: {error}") from None
     return count
 
 
