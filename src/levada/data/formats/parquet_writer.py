@@ -52,6 +52,6 @@ def _write_batches(table: Table, path: Path) -> int:
             raise Failure(f"Parquet cannot hold these rows ({error}); write them as Arrow or JSON") from None
         with writer:
             for batch in reader:
-                writer.write_batch(pa.record_batch(list(map(stored, batch.columns)), schema))
+                writer.write_batch(pa.record_batch(list(map(stored, batch.columns)), schema=schema))
                 count += batch.num_rows
     return count
