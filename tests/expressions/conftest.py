@@ -44,7 +44,8 @@ class Table:
         try:
             return self.database.sql(f"SELECT {columns} FROM {rows} WHERE {condition}").to_arrow_table()
         except duckdb.Error as error:
-            assert OURS in str(error).partition("LINE")[0], f"{columns} where {condition}: {error}"
+            if OURS not in str(error).partition("LINE")[0]:
+                raise
             raise Failure(str(error).partition(OURS)[2]) from None
 
 

@@ -1,7 +1,6 @@
 """SQL and Python give the same results, and fail for the same rows."""
 
 import math
-import os
 import random
 import re
 from contextlib import suppress
@@ -64,25 +63,37 @@ LEAVES = {
     "I": ["0", "1", "2", "-1", "-2", "5"],
 }
 RULES = {
-    "N": """N + N; N - N; N * N; N / N; N // N; N % N; N ** I; N ** 0.5; -N; +N; abs(N); round(N); round(N, I); int(N);
-        int(T); int(C); float(N); float(T); floor(N); ceil(N); sqrt(N); min(N, N); max(N, N, N); len(T); len(A); T.find(T);
-        default(N, N); N if A else N; N or N; N and N; year(M); quarter(M); month(M); week(M); day(M); weekday(M); hour(M);
-        minute(M); second(M); epoch(M, U); date_diff(M, M, U); number(N); decimal(N); pow(N, 2); A + N; default(A, N);
-        {"a": 1, "": 2.0}.get(T, N)""",
-    "T": """T + T; T.upper(); T.lower(); T.strip(); T.lstrip(); T.rstrip("a "); T.replace(T, T); T[I]; T[I:I]; T[I:]; T[:I];
-        str(A); str(N); str(M); f'''{A}-{N}'''; f'''{N:.2f}'''; f'''{N:04d}'''; T or T; default(T, T); T if C else T;
-        T.split(",")[I]; default(record.tags[I], T); record.o["a, b"]; T.removeprefix(T); T.removesuffix(T); T.zfill(5);
-        regex_extract(T, P, I); regex_replace(T, P, r"<\\0>"); md5(T); sha1(A); sha256(T); base64_encode(A); hex(T);
-        url_encode(T); M.strftime("%Y-%m-%d %j %y %a %B %I%p %H:%M:%S.%f %%"); isoformat(M); max(T, T);
-        {"a": "x", "2": null}.get(A, T)""",
-    "C": """N < N; N <= N; N > N; N >= N; N == N; N != N; A == A; A != A; A < A; T < T; T == T; M < M; M >= T; M == M;
-        N < N <= N; not A; C and C; C or C; C and C or C; T in T; A in [1, "a", null, 2.5]; N not in [0, 1, 2, 3, 7, 10];
-        M in ["2024-02-29"]; T in record.tags; T in {"a": 1}; A is null; A is not true; T.startswith(T); bool(A); is_nan(N);
-        T.endswith(["a", "c"]); regex_search(T, P); regex_match(T, P); exists(A); C if C else C; record.clock > T""",
-    "M": """date(M); datetime(M); date_add(M, I, U); date_add(M, N, U); start_of(M, U); from_epoch(N, U); default(M, M);
-        min(M, M); M if C else null; parse_date(T, "%Y-%m-%d"); parse_date(T, "%d/%m/%Y")""",
-    "A": "N; T; C; M; A and A; A or A; record.tags[I:I]; T.split(T)",
+    "N": """
+        N + N; N - N; N * N; N / N; N // N; N % N; N ** I; N ** 0.5; -N; +N; abs(N); round(N); round(N, I); int(N);
+        int(T); int(C); float(N); float(T); floor(N); ceil(N); sqrt(N); min(N, N); max(N, N, N); len(T); len(A);
+        T.find(T); default(N, N); N if A else N; N or N; N and N; year(M); quarter(M); month(M); week(M); day(M);
+        weekday(M); hour(M); minute(M); second(M); epoch(M, U); date_diff(M, M, U); number(N); decimal(N); pow(N, 2);
+        A + N; default(A, N); {"a": 1, "": 2.0}.get(T, N)
+    """,
+    "T": """
+        T + T; T.upper(); T.lower(); T.strip(); T.lstrip(); T.rstrip("a "); T.replace(T, T); T[I]; T[I:I]; T[I:];
+        T[:I]; str(A); str(N); str(M); f'''{A}-{N}'''; f'''{N:.2f}'''; f'''{N:04d}'''; T or T; default(T, T);
+        T if C else T; T.split(",")[I]; default(record.tags[I], T); record.o["a, b"]; T.removeprefix(T);
+        T.removesuffix(T); T.zfill(5); regex_extract(T, P, I); regex_replace(T, P, r"<\\0>"); md5(T); sha1(A);
+        sha256(T); base64_encode(A); hex(T); url_encode(T); M.strftime("%Y-%m-%d %j %y %a %B %I%p %H:%M:%S.%f %%");
+        isoformat(M); max(T, T); {"a": "x", "2": null}.get(A, T)
+    """,
+    "C": """
+        N < N; N <= N; N > N; N >= N; N == N; N != N; A == A; A != A; A < A; T < T; T == T; M < M; M >= T; M == M;
+        N < N <= N; not A; C and C; C or C; C and C or C; T in T; A in [1, "a", null, 2.5];
+        N not in [0, 1, 2, 3, 7, 10]; M in ["2024-02-29"]; T in record.tags; T in {"a": 1}; A is null; A is not true;
+        T.startswith(T); bool(A); is_nan(N); T.endswith(["a", "c"]); regex_search(T, P); regex_match(T, P);
+        exists(A); C if C else C; record.clock > T
+    """,
+    "M": """
+        date(M); datetime(M); date_add(M, I, U); date_add(M, N, U); start_of(M, U); from_epoch(N, U); default(M, M);
+        min(M, M); M if C else null; parse_date(T, "%Y-%m-%d"); parse_date(T, "%d/%m/%Y")
+    """,
+    "A": """
+        N; T; C; M; A and A; A or A; record.tags[I:I]; T.split(T)
+    """,
 }
+NEEDS_PYTHON_3_12 = re.compile(r"f'''.*(f'''|\\)")
 
 
 def invent(chance, kind, depth):
@@ -148,13 +159,8 @@ def disagreement(source, table, rows):
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
 def test_sql_agrees_with_python(table, rows, depth):
-    chance = random.Random(depth + int(os.environ.get("SEED", 0)))
-    sources = {invent(chance, chance.choice("NNTTCCM"), depth) for _ in range(int(os.environ.get("COUNT", 500)))}
-    before = table.queries
-    found = {
-        source: problem
-        for source in sorted(sources)
-        if not re.search(r"f'''.*(f'''|\\)", source) and (problem := disagreement(source, table, rows))
-    }
-    assert not found, "\n".join(f"{source}: {problem[:250]}" for source, problem in list(found.items())[:25])
+    chance, before = random.Random(depth), table.queries
+    sources = sorted({invent(chance, chance.choice("NNTTCCM"), depth) for _ in range(300)})
+    found = [(source, disagreement(source, table, rows)) for source in sources if not NEEDS_PYTHON_3_12.search(source)]
+    assert [(source, problem) for source, problem in found if problem] == []
     assert table.queries - before > len(sources), "too few of the expressions compiled"

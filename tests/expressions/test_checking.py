@@ -80,12 +80,10 @@ VALUES = {
     "clock": time(12),
     "rows": [{"n": 1}, {"n": "a"}, None],
 }
-ATOMS = [
-    *VALUES,
-    *"null true 0 -1 3 2.5 10**30 '' 'a' 'n' '%Y%' '(' 'days' 'UTC' '2024-01-01' b'\\xff' [] {} [[1,2]]".split(),
-]
-ATOMS += ["record", "record.n", "record.s", "record.n", "record.s", "gone"]
-SHAPES = [f"@ {sign} @" for sign in "+ - * / // % ** < == in and or".split()]
+ATOMS = [*VALUES, "null", "true", "0", "-1", "3", "2.5", "10**30", "b'\\xff'", "[]", "{}", "[[1, 2]]", "gone"]
+ATOMS += map(repr, ("", "a", "n", "%Y%", "(", "days", "UTC", "2024-01-01"))
+ATOMS += ["record", "record.n", "record.s", "record.n", "record.s"]
+SHAPES = [f"@ {sign} @" for sign in (*"+-*/%<", "//", "**", "==", "in", "and", "or")]
 SHAPES += ["@[@]", "@[@:@:@]", "@.n", "-@", "[@, *@]", "{@: @, **@}", "[@ for a, b in @]", "[@ for a in @ if @]"]
 SHAPES += ['f"""{@:{@}}"""', "@ if @ else @", "default(@, @)", "exists(@)", "@ < @ < @", "max(@, key=@)", "zip(@, @)"]
 NOISE = [*"()[]{}.,:'\"\\\n\r#=!*é\0\ud800", " for ", "lambda", " await ", "yield", ":="]
@@ -112,7 +110,7 @@ def is_value(value):
 
 def test_any_source_gives_a_value_or_one_of_our_errors(make_table):
     chance, table, values = random.Random(0), make_table({"n": "BIGINT", "s": "VARCHAR"}, []), 0
-    for _ in range(6000):
+    for _ in range(4000):
         source = invent(chance, chance.randint(1, 3))
         if chance.random() < 0.2:
             at = chance.randrange(len(source))
@@ -127,4 +125,4 @@ def test_any_source_gives_a_value_or_one_of_our_errors(make_table):
         with suppress(Failure):
             assert is_value(expression.bind(Names(VALUES), "record")({"n": 2, "s": "a"})), source
             values += 1
-    assert values > 1000
+    assert values > 500

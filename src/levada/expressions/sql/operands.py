@@ -133,25 +133,27 @@ class Builder:
     def apply(self, form: Form, *operands: Operand) -> Operand:
         """The form's result, in which an operand that is not cheap is written once, however often the form uses it.
 
-        That also keeps what may fail out of TRY, where DuckDB does not take it.
+        Naming an operand also makes DuckDB compute it: else it would skip a failure that comes after a null,
+        and refuse one inside TRY.
         """
-        held: dict[str, tuple[str, str]] = {}
-        given = []
+        held: dict[str, tuple[str, str, bool]] = {}
+        given: list[Operand] = []
         for operand in map(self.settled, operands):
             if not operand.cheap:
                 name = self.variable()
-                held[placeholder := f"\0<{name}>"] = name, operand.sql
+                skippable = operand.may_fail and not all(earlier.known for earlier in given)
+                held[placeholder := f"\0<{name}>"] = name, operand.sql, skippable
                 operand = operand._replace(sql=placeholder)
             given.append(operand)
         result = form(self, *given)
         if held and result.inputs:
             result = self.settled(result)
         sql = result.sql
-        for placeholder, (name, written) in held.items():
+        for placeholder, (name, written, skippable) in held.items():
             uses = sql.count(placeholder)
             if not uses and "\0" in written:
                 raise NoSql("SQL would leave out a part that may fail")
-            if uses > 1:
+            if uses > 1 or skippable:
                 sql = f"list_transform([{written}], lambda {name}: {sql.replace(placeholder, name)})[1]"
             else:
                 sql = sql.replace(placeholder, written)
