@@ -16,6 +16,7 @@ from levada.data.values import describe
 from levada.problems import Failure, suggest
 
 MAX_DECIMAL_DIGITS = 38
+MAX_COLUMNS = 10_000
 
 
 class Column(msgspec.Struct, frozen=True):

@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from levada.data.table import Table
 
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large|max_temp_directory_size")
-_CANNOT_WRITE = re.compile(
-    r'IO Error: .*?"(.*)": (Permission denied|Read-only file system|Is a directory|Not a directory)'
-)
+_REFUSED = re.compile(r'IO Error: .*?"(.*)": (Permission denied|Read-only file system|Is a directory|Not a directory)')
 _OVERFLOW = re.compile(r"Overflow in (\w+) of \S+ \((.*)\)")
 _INTERNALS = re.compile(r"^[\w ]*Error: |,? when casting from source column .*| in column \S+$")
 
@@ -25,10 +23,9 @@ def machine_failure(error: Exception) -> Failure | None:
     text = str(error)
     if not text.startswith(("IO Error", "Out of Memory Error")):
         return None
-    if full := _DISK_FULL.search(text):
-        reason = "" if full[0].startswith("max_") else f" ({full[0].lower()})"
-        return Failure(f"the disk has no room for the rows{reason}; free some space, and resume the run", "disk_full")
-    if refused := _CANNOT_WRITE.match(text):
+    if _DISK_FULL.search(text):
+        return Failure("the disk has no room for the rows; free some space, and resume the run", "disk_full")
+    if refused := _REFUSED.match(text):
         return Failure(f"cannot open {refused[1]}: {refused[2].lower()}", "permission_denied")
     if isinstance(error, duckdb.OutOfMemoryException):
         return Failure("the rows need more memory than tables may use; raise LEVADA_MEMORY_LIMIT", "limit_exceeded")
@@ -40,11 +37,6 @@ def row_failure(error: Exception, table: "Table | None", plan: Plan) -> Failure:
     text = _INTERNALS.sub("", str(error).partition("\n")[0]).rstrip("!. ")
     if overflow := _OVERFLOW.match(text):
         text = f"{overflow[2]} is too large: arithmetic in a table holds 64 bits, or 38 digits for decimals"
-    given = plan.definitions[table].given if table else [plan.columns]
-
-    def name(mention: re.Match[str]) -> str:
-        columns = given[int(mention[1] or 0)] if given else plan.definitions[table or plan.root].columns
-        return f'"{columns[int(mention[2])].name}"' if int(mention[2]) < len(columns) else mention[0]
-
-    text = MENTION.sub(name, text)
+    given = plan.definitions[table or plan.root].given
+    text = MENTION.sub(lambda found: f'"{given[int(found[1])][int(found[2])].name}"' if found[1] else found[0], text)
     return Failure(f"cannot compute the rows: {text}", step=table.step if table else None)

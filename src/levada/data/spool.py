@@ -38,8 +38,9 @@ def write(path: Path, cursor: "Cursor", plan: "Plan") -> Spool:
     [(length,)] = cursor.execute(
         f"COPY ({plan.sql(f'SELECT {fields or 1}')}) TO {quote(str(path))} ({options})"
     ).fetchall()
-    sync(path)
-    sync(path.parent)
+    # The run's folder may itself be new.
+    for each in (path, path.parent, path.parent.parent):
+        sync(each)
     return Spool(path, plan.columns, length)
 
 

@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, Self
 
+from levada.data.columns import MAX_COLUMNS
 from levada.data.formats.csv_layout import SNIFFED_LINES, Layout, Row, find_layout, is_blank
 from levada.data.formats.options import ReadOptions
 from levada.data.work import current_work
 from levada.problems import Failure
 
-MAX_COLUMNS = 10_000
 MAX_ROW_CHARACTERS = 16_000_000
 _USUAL_ROW_BYTES = 2_000_000
 _CODECS: dict[str, Literal["gzip", "zstd"]] = {".gz": "gzip", ".zst": "zstd"}

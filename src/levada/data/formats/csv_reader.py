@@ -52,7 +52,9 @@ class Guess(NamedTuple):
     candidates: int = -1
     """A bit for each of the notation's candidates that no cell has ruled out."""
     whole: int = 0
+    """The most digits seen before the decimal mark."""
     scale: int = 0
+    """And after it."""
 
     def widened(self, notation: Notation, candidates: int, whole: int, scale: int, least_scale: int) -> "Guess":
         candidates, whole, scale = candidates & self.candidates, max(whole, self.whole), max(scale, self.scale)
@@ -66,7 +68,7 @@ class Guess(NamedTuple):
 
 def _declared(names: list[str], options: ReadOptions, notation: Notation) -> tuple[Guess, ...]:
     types = dict.fromkeys(names, "text") if options.types == "text" else options.types or {}
-    for name in types.keys() - set(names):
+    if (name := min(types.keys() - set(names), default=None)) is not None:
         hint = suggest(name, names, "columns")
         raise Failure(f'"types" names the column "{name}", which the file does not have; {hint}', "invalid_config")
     return tuple(
@@ -130,6 +132,7 @@ class CsvSource(Source):
         return replace(self, guesses=tuple(guesses), witness=witness)
 
     def _misfits_sql(self, positions: list[int], limit: str) -> str:
+        """For each column with cells that do not fit: its position, one such cell, and what `widened` takes."""
         tests = {at: self.guesses[at].cells.fits(f"c{at}") for at in positions} | {_NO_WITNESS: self._witnessed}
         cells = ", ".join(
             f"CASE WHEN NOT ({test}) THEN {f'c{at}' if at >= 0 else quote('')} END" for at, test in tests.items()
