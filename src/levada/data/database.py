@@ -21,8 +21,9 @@ _MEMORY_PER_THREAD = 128 * 10**6
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
-    # A long IN list would become a join, which reorders rows.
-    "disabled_optimizers": "in_clause",
+    # The first makes a join of a long IN list, which reorders rows. The second moves TRY_CAST into the CSV scanner,
+    # where it fails instead of giving null.
+    "disabled_optimizers": "in_clause, type_pushdown",
     "enable_external_file_cache": False,
     "preserve_insertion_order": True,
     "python_enable_replacements": False,
