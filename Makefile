@@ -1,0 +1,40 @@
+# Each target sets up what it needs in .venv, from Python and make alone.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+
+.PHONY: run test lint docs bench pin
+
+run: .venv/installed  ## Run an example flow
+	$(BIN)/levada run examples/revenue/revenue.yaml
+
+test: lint  ## Lint, type-check and test
+	$(BIN)/pytest --numprocesses auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+docs: .venv/installed-dev  ## Write the node reference again
+	$(BIN)/levada nodes list --format markdown > docs/nodes.md
+
+bench: .venv/installed-dev  ## Measure beside the peers; ROWS="csv startup" picks some
+	$(BIN)/python -m benchmarks $(ROWS)
+
+pin: $(BIN)/uv  ## Pin the dependencies again, after a change to pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev pyproject.toml --output-file requirements-dev.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv==0.14.0
+
+.venv/installed: pyproject.toml requirements-dev.txt | $(BIN)/uv
+	$(INSTALL) --constraints requirements-dev.txt --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --requirements requirements-dev.txt
+	touch $@
