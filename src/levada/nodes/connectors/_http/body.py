@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
@@ -61,7 +62,7 @@ class BodyText(Assembled):
             return self._json()
         escape: Callable[[str], str] = str
         if media_type(content_type) == _CONTENT_TYPES["form"]:
-            escape = lambda text: quote(text, safe="")  # noqa: E731
+            escape = partial(quote, safe="")
         elif media_type(content_type).endswith(("xml", "html")):
             escape = html.escape
         elif media_type(content_type).endswith(("ndjson", "jsonl")):

@@ -1,7 +1,5 @@
 """`Client`: sends a step's requests, with its credentials, rate and guard, and follows redirects."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -68,15 +66,11 @@ class Client:
 
     async def _transport_for(self, request: Request) -> "Transport":
         guarded = request.url.from_data and not self.allow_private
-        return await self.context.resource(("http", guarded, self.ca_file), partial(self._open, guarded))
-
-    @asynccontextmanager
-    async def _open(self, guarded: bool) -> AsyncIterator["Transport"]:
-        async with await self.context.in_thread(partial(_load_transport, guarded, self.ca_file)) as transport:
-            yield transport
+        key = ("http", guarded, self.ca_file)
+        return await self.context.resource(key, partial(_transport, guarded, self.ca_file))
 
 
-def _load_transport(guarded: bool, ca_file: Path | None) -> "Transport":
+def _transport(guarded: bool, ca_file: Path | None) -> "Transport":
     from levada.nodes.connectors._http.transport import Transport
 
     return Transport(guarded, ca_file)

@@ -33,9 +33,11 @@ class Pagination(Settings):
     cursor: ResponseExpression | None = None
     """What to send as `cursor_parameter` for the next page. Missing, null or empty, it ends the paging."""
     cursor_parameter: str = "cursor"
+    """The parameter that takes the cursor."""
     page_parameter: str | None = None
-    """The parameter that takes the page number. The first page without items ends the paging."""
+    """The parameter that takes the page number. Without `has_more`, an empty page ends the paging."""
     first_page: NonNegativeInt = 1
+    """The number of the first page."""
     parameter_in: Literal["query", "body"] = "query"
     """Where the cursor or the page number is sent."""
     has_more: ResponseExpression | None = None
@@ -121,7 +123,7 @@ class Pager(NamedTuple):
         if settings.has_more and not _evaluate(settings.has_more, context, seen):
             return None
         if settings.page_parameter:
-            return place + 1 if items else None
+            return place + 1 if items or settings.has_more else None
         expression = settings.next or settings.cursor
         try:
             found = _evaluate(expression, context, seen) if expression else _next_link(response)

@@ -64,7 +64,7 @@ class HttpNode(Node):
             rate_limit=self.rate_limit,
             allow_private=self.allow_private,
             follow_redirects=self.follow_redirects,
-            ca_file=self.ca_file and self.ca_file.path,
+            ca_file=self.ca_file.path if self.ca_file else None,
             max_response_bytes=self.max_response_bytes,
         )
 

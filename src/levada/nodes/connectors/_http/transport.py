@@ -4,6 +4,7 @@ import asyncio
 import os
 import ssl
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Self
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
@@ -64,7 +65,7 @@ class Transport:
             request.method,
             url,
             headers=headers,
-            data=request.body and aiohttp.BytesPayload(request.body.content),
+            data=request.body and BytesIO(request.body.content),
             skip_auto_headers=None if request.body else ("Content-Type",),
             allow_redirects=False,
             proxy=self._proxy_for(url),
