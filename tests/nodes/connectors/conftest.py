@@ -26,7 +26,7 @@ def other():
 
 @pytest.fixture
 def fetch_in_turn(run_flow):
-    """Run a step for each of these settings, one after another in one run, so that they share connections and tokens."""
+    """Run a step for each of these settings, in turn and in one run, so that they share connections and tokens."""
 
     def fetch_in_turn(*configs, given=None):
         steps = {

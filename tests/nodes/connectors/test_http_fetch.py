@@ -110,11 +110,12 @@ def test_retry_after_is_seconds_or_a_date(header, seconds):
     assert caught.value.retry_after == pytest.approx(seconds, abs=3)
 
 
-def test_no_part_of_an_echoed_secret_is_shown(call, server, monkeypatch):
-    monkeypatch.setenv("LEVADA_SECRET_KEY", "QQQ QQQ QQQ QQQ QQQ QQQ Q")
-    server.on("/", lambda request: Reply(status=400, body=f"{request.headers['X-Key']}, " * 200))
-    error = call(headers={"X-Key": "secret:key"})["error"]
-    assert (error["output"]["status"], "Q" in error["message"]) == (400, False)
+@pytest.mark.parametrize("padding", [470, 480, 490, 497])
+def test_a_long_body_is_cut_without_showing_part_of_a_secret(call, server, monkeypatch, padding):
+    monkeypatch.setenv("LEVADA_SECRET_KEY", "QQQQQQQQQQQQ QQQQQQQQQQQQ")
+    server.on("/", lambda request: Reply(status=400, body=f"{'x' * padding} {request.headers['X-Key']} {'y' * 999}"))
+    message = call(headers={"X-Key": "secret:key"})["error"]["message"]
+    assert ("x" * padding in message, "Q" in message, "yy" in message) == (True, False, False)
 
 
 def test_a_write_repeats_its_key_and_a_read_has_none(call, server):
@@ -140,6 +141,11 @@ def test_a_broken_response_is_retried_and_shows_no_query(call, server, raw):
     assert (error["code"], len(server.requests), "hush" in error["message"]) == ("upstream_error", 2, False)
 
 
+def test_a_compressed_body_that_is_cut_short_is_an_error(call, server):
+    server.on("/", typed("text/csv", gzip.compress(b"a,b\n" * 1000)[:-12], **{"Content-Encoding": "gzip"}))
+    assert "cut short" in call()["error"]["message"]
+
+
 def test_a_server_that_is_down_is_named(call, other):
     other.__exit__()
     assert call(other.url)["error"]["message"].endswith(f"127.0.0.1:{other.server_port}: Connection refused")
@@ -161,6 +167,7 @@ def test_the_rate_limit_spaces_out_pages(call, server):
 def test_the_size_limit_counts_decompressed_bytes(call, server):
     server.on("/", typed("text/plain", gzip.compress(b"0" * 1_000_000), **{"Content-Encoding": "gzip"}))
     assert call(max_response_bytes=999_999)["error"]["code"] == "limit_exceeded"
+    assert call(max_response_bytes=10)["error"]["code"] == "limit_exceeded"
     assert len(call(max_response_bytes=1_000_000)["out"]) == 1_000_000
 
 
@@ -175,7 +182,7 @@ def test_data_cannot_add_a_header(call, server):
     [
         ({"body": {"a": 1}}, '"method"'),
         ({"timeout": 0}, "above 0"),
-        ({"headers": {"Content-Length": 1}}, "follows from the body"),
+        ({"headers": {"Content-Length": 1}}, "sets itself"),
         ({"auth": {"bearer": "a"}, "headers": {"Authorization": "b"}}, "not both"),
         ({"auth": {"bearer": ""}}, "empty credentials"),
         ({"pagination": {"link_header": False}}, "next page"),
@@ -205,7 +212,9 @@ def test_a_post_never_turns_into_a_get_that_drops_its_data(call, server, status)
     assert server.paths == ["/old", "/old"]
 
 
-@pytest.mark.parametrize(("location", "says"), [("/", "no end"), ("file:///etc/hosts", "http://")])
+@pytest.mark.parametrize(
+    ("location", "says"), [("/", "no end"), ("file:///etc/hosts", "http://"), ("http://[x", "no valid host")]
+)
 def test_a_redirect_that_leads_nowhere_fails(call, server, location, says):
     server.on("/", redirect(302, location))
     assert says in call()["error"]["message"]

@@ -125,7 +125,8 @@ def test_a_redirect_from_a_host_from_data_is_guarded_too(call, server, other, mo
 def test_a_url_from_a_secret_is_trusted_and_its_path_is_not_shown(call, server, monkeypatch):
     monkeypatch.setenv("LEVADA_SECRET_HOOK", f"{server.url}/T0-key?x=1")
     server.on("/T0-key", Reply(status=500))
-    assert call("secret:hook")["error"]["message"] == f"GET {server.url}/… answered 500: null"
+    message = call("secret:hook")["error"]["message"]
+    assert ("answered 500" in message, "T0-key" in message) == (True, False)
 
 
 def test_a_proxy_is_used_but_not_for_a_host_from_data(call, server, other, monkeypatch):

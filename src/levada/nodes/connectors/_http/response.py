@@ -15,7 +15,8 @@ ResponseFormat = Literal["auto", "json", "text", "bytes"]
 _CODES = {401: "auth", 403: "auth", 404: "not_found", 408: "timeout", 410: "not_found", 429: "rate_limited"}
 _TEXT_ENDINGS = ("xml", "yaml", "javascript", "ndjson", "jsonl", "/csv", "urlencoded")
 _CHARSET = re.compile(r';\s*charset="?([\w.:-]+)', re.IGNORECASE)
-_LONGEST_SHOWN = 1000
+_LONGEST_SHOWN = 500
+_UP_TO_LAST_WORD = re.compile(r'.*[\s"<]', re.DOTALL)
 
 
 class Response(NamedTuple):
@@ -70,10 +71,11 @@ class Response(NamedTuple):
             raise failure
 
     def _excerpt(self) -> str:
-        # A body is shown whole or not at all, since half a secret could not be masked.
+        text = self.content[:_LONGEST_SHOWN].decode(errors="replace")
         if len(self.content) > _LONGEST_SHOWN:
-            return f"; its body of {len(self.content):,} bytes is in the error's output"
-        return f": {self.content.decode(errors='replace')}" if self.content else ""
+            # The cut falls between words, to leave a secret whole for the mask to find.
+            text = (found[0] if (found := _UP_TO_LAST_WORD.match(text)) else "") + "…"
+        return f": {text}" if text else ""
 
     def __str__(self) -> str:
         return f"{self.request} answered {self.status}"

@@ -43,8 +43,8 @@ class HttpNode(Node):
         for name in self.headers:
             if not _HEADER_NAME.fullmatch(name):
                 raise ValueError(f"has a header whose name is not valid: {name!r}")
-            if name.lower() in ("content-length", "transfer-encoding"):
-                raise ValueError(f'cannot set the header "{name}", which follows from the body')
+            if name.lower() in ("accept-encoding", "content-length", "transfer-encoding"):
+                raise ValueError(f'cannot set the header "{name}", which Levada sets itself')
         if self.auth and self.header("authorization") is not None:
             raise ValueError('takes "auth" or an Authorization header, not both')
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import ssl
+import zlib
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
@@ -20,6 +21,8 @@ from levada.nodes.connectors._http.response import Response
 IDLE_SECONDS = 4
 """Below the 5 s after which common servers hang up: a write that meets a closing connection is not sent again."""
 LONGEST_HEADER = 64 * 1024
+_COMPRESSIONS = ("gzip", "x-gzip", "deflate")
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 class Transport:
@@ -40,6 +43,8 @@ class Transport:
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
+            headers={"User-Agent": "Levada", "Accept-Encoding": "gzip"},
+            auto_decompress=False,
             max_field_size=LONGEST_HEADER,
         )
         return self
@@ -53,12 +58,12 @@ class Transport:
                 return await self._exchange(request, most_bytes)
         except TimeoutError:
             raise Failure(f'{request} took longer than its "timeout" of {timeout:g} s', "timeout") from None
-        except (aiohttp.ClientError, UnicodeError) as error:
+        except (aiohttp.ClientError, UnicodeError, zlib.error) as error:
             raise _failure(request, error) from None
 
     async def _exchange(self, request: Request, most_bytes: int) -> Response:
         url = URL(_encoded(request.url.origin) + request.url.target, encoded=True)
-        headers = {"User-Agent": "Levada"} | {name.title(): value for name, value in request.headers.items()}
+        headers = {name.title(): value for name, value in request.headers.items()}
         if request.body:
             headers["Content-Type"] = request.body.content_type
         async with self._session.request(
@@ -70,14 +75,13 @@ class Transport:
             allow_redirects=False,
             proxy=self._proxy_for(url),
         ) as reply:
-            chunks, size = [], 0
-            while chunk := await reply.content.readany():
-                chunks.append(chunk)
-                size += len(chunk)
-                if size > most_bytes:
-                    message = f'{request} answered with more than {most_bytes:,} bytes; raise "max_response_bytes"'
-                    raise Failure(message, "limit_exceeded")
-            return Response(request, reply.status, _headers_of(reply), b"".join(chunks))
+            headers, content = _headers_of(reply), await _read(reply, most_bytes)
+        if content and len(content) <= most_bytes and headers.get("content-encoding", "").lower() in _COMPRESSIONS:
+            content = _decompress(content, most_bytes)
+        if len(content) > most_bytes:
+            message = f'{request} answered with more than {most_bytes:,} bytes; raise "max_response_bytes"'
+            raise Failure(message, "limit_exceeded")
+        return Response(request, reply.status, headers, content)
 
     def _proxy_for(self, url: URL) -> str | None:
         proxy = self._proxies.get(url.scheme)
@@ -100,6 +104,23 @@ def _trusting(ca_file: Path) -> ssl.SSLContext:
     except OSError as error:
         reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise Failure(f'cannot use "{ca_file}" as "ca_file": {reason}', "invalid_config") from None
+
+
+async def _read(reply: aiohttp.ClientResponse, most_bytes: int) -> bytes:
+    """The body, or enough of it to show that it is too long."""
+    content = BytesIO()
+    while content.tell() <= most_bytes and (chunk := await reply.content.readany()):
+        content.write(chunk)
+    return content.getvalue()
+
+
+def _decompress(content: bytes, most_bytes: int) -> bytes:
+    """aiohttp would do this, but takes a gzip stream that is cut short for a whole one."""
+    stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+    content = stream.decompress(content, most_bytes + 1)
+    if len(content) <= most_bytes and (not stream.eof or stream.unused_data):
+        raise zlib.error
+    return content
 
 
 def _headers_of(reply: aiohttp.ClientResponse) -> dict[str, str]:
@@ -134,7 +155,7 @@ def _failure(request: Request, error: Exception) -> Failure:
             reason = f"cannot connect to {error.host}:{error.port}: {detail}"
         case aiohttp.ClientHttpProxyError():
             reason = f"the proxy answered {error.status}"
-        case aiohttp.ClientResponseError() | aiohttp.ClientPayloadError():
+        case aiohttp.ClientResponseError() | aiohttp.ClientPayloadError() | zlib.error():
             reason = "the response is cut short or malformed"
         case _:
             reason = "the connection was lost"

@@ -71,7 +71,11 @@ class Url(Assembled):
 
     def join(self, link: str) -> Self:
         """Where a link from here leads. It is trusted as far as this URL is."""
-        url = self.parse(urljoin(str(self), link), from_data=self.from_data, is_secret=self.is_secret)
+        try:
+            text = urljoin(str(self), link)
+        except ValueError:
+            raise ValueError("has no valid host") from None
+        url = self.parse(text, from_data=self.from_data, is_secret=self.is_secret)
         return replace(url, login=self.login) if url.origin == self.origin and not url.login else url
 
     def with_query(self, fields: Mapping[str, Any]) -> Self:
