@@ -5,6 +5,7 @@ from levada.engine.result import Run, RunError, RunFailed
 from levada.problems import Failure, Invalid, Problem
 from levada.sdk.flow import Flow, load
 from levada.sdk.run_node import NodeResult, run_node
+from levada.sdk.runs import approve, aresume, cancel, get_run, resume
 
 __all__ = [
     "Failure",
@@ -16,6 +17,11 @@ __all__ = [
     "RunError",
     "RunFailed",
     "Table",
+    "approve",
+    "aresume",
+    "cancel",
+    "get_run",
     "load",
+    "resume",
     "run_node",
 ]

@@ -12,7 +12,6 @@ import pytest
 import levada
 from levada.node import Context, Node
 from levada.sdk.engines import current_store
-from levada.store.history import History
 from levada.store.store import Store
 
 AWKWARD = [
@@ -41,7 +40,7 @@ class Look(Node, type="test_look", effect="write"):
         store, run_id = current_store(), context.lookup("run")["id"]
         if self.take_over:
             store.database.write(lambda db: db.execute("UPDATE runs SET owner = 'other'"))
-        return {name: step.status for name, step in History(store.runs, run_id).scopes[""].items()}
+        return {name: step.status for name, step in store.history(run_id).scopes[""].items()}
 
 
 @pytest.fixture
@@ -55,12 +54,12 @@ def commits(monkeypatch):
 
 def test_values_come_back_from_the_journal_unchanged(run_flow):
     run = run_flow("steps: {a: {type: noop, from: trigger}}", AWKWARD)
-    assert repr(History(current_store().runs, run.id).scopes[""]["a"].outputs["out"]) == repr(AWKWARD)
+    assert repr(current_store().history(run.id).scopes[""]["a"].outputs["out"]) == repr(AWKWARD)
 
 
 def test_a_large_value_goes_to_a_file_and_comes_back(run_flow, home):
     run = run_flow("steps: {}\noutput: '{{ trigger }}'", "x" * 2_000_000)
-    assert len(History(current_store().runs, run.id).output) == 2_000_000
+    assert len(current_store().history(run.id).output) == 2_000_000
     assert list((home / "runs" / run.id).iterdir())
 
 
@@ -91,7 +90,7 @@ def test_one_commit_serves_every_run_in_flight(write_flow, commits):
 def test_a_run_that_another_process_took_over_writes_no_more(run_flow):
     run = run_flow("steps: {a: {type: test_look, config: {take_over: true}}, b: {type: test_look, after: a}}")
     assert run.error.code == "not_owner"
-    assert list(History(current_store().runs, run.id).scopes[""]) == ["a"]
+    assert list(current_store().history(run.id).scopes[""]) == ["a"]
 
 
 def test_processes_can_open_a_new_store_at_the_same_moment(write_flow):

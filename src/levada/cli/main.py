@@ -15,7 +15,11 @@ COMMANDS = {
     "run": "run",
     "validate": "check",
     "explain": "check",
+    "resume": "resume",
+    "approve": "resume",
     "runs": "runs",
+    "state": "state",
+    "secrets": "secrets",
     "nodes": "catalog",
     "schema": "catalog",
 }

@@ -8,30 +8,48 @@ from levada.cli.output import duration, local_time, plain, print_json, print_val
 from levada.engine.result import Run
 from levada.flow.model import CheckedFlow
 
-EXIT_CODES = {"succeeded": 0, "waiting": 3}
 COLOURS = {"succeeded": "green", "failed": "red", "waiting": "yellow", "running": "cyan", "cancelled": "magenta"}
 
 
+def shown_output(run: Run) -> Any:
+    return run.mask.hide_within(run.output) if run.mask and run.mask.secrets else run.output
+
+
 def as_object(run: Run) -> dict[str, Any]:
-    return {"run_id": run.id, "status": run.status, "output": run.output, "error": run.error, "steps": run.steps}
+    return {"run_id": run.id, "status": run.status, "output": shown_output(run), "error": run.error, "steps": run.steps}
 
 
-def report(run: Run, flow: CheckedFlow, as_json: bool) -> int:
+def report(run: Run, flow: CheckedFlow | None, as_json: bool) -> int:
     if as_json:
         print_json(as_object(run))
+        print_questions(run)
     else:
         if run.output is not None:
-            print_value(run.output)
+            print_value(shown_output(run))
         print_verdict(run, flow)
-    return EXIT_CODES.get(run.status, 1)
+    return exit_code(run)
 
 
-def print_verdict(run: Run, flow: CheckedFlow) -> None:
+def exit_code(run: Run) -> int:
+    return 0 if run.status == "succeeded" else 3 if run.questions else 1
+
+
+def print_verdict(run: Run, flow: CheckedFlow | None) -> None:
     if run.error:
-        step = flow.graph.steps.get(run.error.step or "")
-        place = f"{flow.path.name}:{step.line}: " if step else ""
+        step = flow and flow.graph.steps.get(run.error.step or "")
+        place = f"{flow.path.name}:{step.line}: " if flow and step else ""
         click.echo(plain(f"{place}{run.error} [{run.error.code}]"), err=True)
     click.echo(headline(run), err=True)
+    print_questions(run)
+    if run.ended_at is None:
+        click.echo(f"To go on: levada resume {run.id}", err=True)
+
+
+def print_questions(run: Run) -> None:
+    for question in run.questions:
+        click.echo(
+            f"{plain(question.message)}\n  levada approve {question.run_id} {question.step} [--reject]", err=True
+        )
 
 
 def headline(run: Run) -> str:

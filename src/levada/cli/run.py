@@ -10,6 +10,8 @@ from levada.cli.output import json_option
 from levada.cli.report import report
 from levada.cli.sitting import sit_through
 from levada.data.values import from_json
+from levada.engine.engine import Engine
+from levada.engine.run import ActiveRun
 from levada.flow.load import load_file
 from levada.problems import Failure, Invalid
 
@@ -22,7 +24,11 @@ def run(flow: str, written: str | None, as_json: bool) -> int:
     """Run a flow."""
     checked = load_file(flow)
     input = None if written is None else read_json(written, "--input")
-    return report(sit_through(lambda engine: engine.start(checked, input)), checked, as_json)
+
+    async def begin(engine: Engine) -> list[ActiveRun]:
+        return [engine.start(checked, input)]
+
+    return report(*sit_through(begin)[0], as_json)
 
 
 def read_json(written: str, what: str) -> Any:

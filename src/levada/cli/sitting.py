@@ -1,10 +1,10 @@
-"""Sitting through a run: progress, log lines and signals."""
+"""Sitting through runs: progress, log lines, questions and signals."""
 
 import asyncio
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 
 import click
 
@@ -12,36 +12,50 @@ from levada.cli.output import plain, stdout_kept_clean
 from levada.engine.engine import Engine
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun
+from levada.flow.model import CheckedFlow
 from levada.sdk.engines import current_engine
 from levada.store.history import LogLine
 
 _LEVEL_COLOURS = {"warning": "yellow", "error": "red"}
 
 
-def sit_through(begin: Callable[[Engine], ActiveRun]) -> Run:
-    """Ctrl-C cancels the run. SIGTERM leaves it as it is, to be resumed."""
+def sit_through(begin: Callable[[Engine], Awaitable[list[ActiveRun]]]) -> list[tuple[Run, CheckedFlow]]:
+    """Ctrl-C cancels the runs. SIGTERM, or a terminal that closes, leaves them to be resumed."""
 
-    async def sit() -> Run:
+    async def sit() -> list[tuple[Run, CheckedFlow]]:
         engine = current_engine()
         engine.on_log = _print_log
-        run = begin(engine)
-        engine.loop.add_signal_handler(signal.SIGINT, run.cancel)
-        engine.loop.add_signal_handler(signal.SIGTERM, run.leave)
-        with _progress(run):
-            return await run.task
+        stops = {signal.SIGINT: ActiveRun.cancel, signal.SIGTERM: ActiveRun.leave, signal.SIGHUP: ActiveRun.leave}
+        for number, stop in stops.items():
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                engine.loop.add_signal_handler(number, _stop_all, engine, stop)
+        runs = await begin(engine)
+        with ExitStack() as stack:
+            if sys.stderr.isatty():
+                _attend(engine, runs, stack)
+            await engine.drain()
+        return [(run.task.result(), run.flow) for run in runs]
 
     with stdout_kept_clean():
         return asyncio.run(sit())
 
 
-def _progress(run: ActiveRun) -> AbstractContextManager[object]:
-    if not sys.stderr.isatty():
-        return nullcontext()
-    from levada.cli.progress import live_progress
+def _stop_all(engine: Engine, stop: Callable[[ActiveRun], None]) -> None:
+    for run in engine.active.values():
+        stop(run)
 
-    return live_progress(run)
+
+def _attend(engine: Engine, runs: list[ActiveRun], stack: ExitStack) -> None:
+    """Someone is watching."""
+    from levada.cli.asking import Asker
+    from levada.cli.progress import Progress
+
+    progress = stack.enter_context(Progress(runs))
+    if sys.stdin.isatty():
+        engine.on_question = Asker(progress.paused).ask
 
 
 def _print_log(line: LogLine) -> None:
     if line.level != "debug":
-        click.secho(plain(f"{line.step}: {line.message}"), fg=_LEVEL_COLOURS.get(line.level), file=sys.stderr)
+        text = f"{line.step}: {line.message}" if line.step else line.message
+        click.secho(plain(text), fg=_LEVEL_COLOURS.get(line.level), file=sys.stderr)

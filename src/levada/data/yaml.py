@@ -66,7 +66,9 @@ class Document:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
             line, column = (mark.line, mark.column) if mark else (0, 0)
-            raise Malformed(f"{error.problem} {error.context or ''}".strip(), Span(line, column, line, column)) from None
+            raise Malformed(
+                f"{error.problem} {error.context or ''}".strip(), Span(line, column, line, column)
+            ) from None
         except yaml.reader.ReaderError as error:
             line = text.encode()[: error.position].count(b"\n")
             raise Malformed(error.reason, Span(line, 0, line, 0)) from None

@@ -17,41 +17,48 @@ DEFAULT_MAX_DELAY_SECONDS = 30
 JITTER = 0.2
 
 
-async def attempt(run: "StepRun", call: Call) -> dict[str, Any]:
+async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
     """Call the node once, and give what its ports carry."""
     node = call.node
     declaration = node.declaration
-    run.attempts += 1
+    step.attempts += 1
+    stand_in = step.run.engine.stand_in
+    if stand_in and (mocked := stand_in(step, node)) is not None:
+        return mocked
     if node.step_effect() == "write":
-        await run.begin_write()
+        # Nothing leaves before its causes are on the disk.
+        step.is_writing = True
+        step.record_start()
+        await step.run.journal.commit()
     if declaration.is_async:
         result = await node.run(**call.arguments)
     elif declaration.quick and call.is_small:
         result = node.run(**call.arguments)
     else:
-        result = await run.in_thread(partial(node.run, **call.arguments))
+        result = await step.in_thread(partial(node.run, **call.arguments))
     outputs = dict(result) if type(result) is Outputs else {"out": result}
-    if keeping := keep_tables(run, outputs):
-        await run.in_thread(keeping)
+    if keeping := keep_tables(step, outputs):
+        await step.in_thread(keeping)
     return outputs
 
 
-async def attempt_with_retries(run: "StepRun", call: Call, retry: Retry) -> dict[str, Any]:
-    clock = run.scope.run.clock
-    if run.record and run.record.until and run.attempts:
-        await run.park(run.record.until)
+async def attempt_with_retries(step: "StepRun", call: Call, retry: Retry) -> dict[str, Any]:
+    clock = step.run.clock
+    if step.record and step.record.until and step.attempts:
+        await step.park(step.record.until, attempts=step.attempts)
     while True:
         try:
             async with clock.deadline(clock.now(), retry.timeout, "the attempt"):
-                return await attempt(run, call)
+                return await attempt(step, call)
         except Exception as error:
-            failure = run.last_failure = as_failure(error)
-            is_own = failure.step in (None, run.path)
-            if not (is_own and failure.retryable) or run.attempts >= retry.attempts or run.halted:
+            failure = step.last_failure = as_failure(error)
+            is_own = failure.step in (None, step.path)
+            if not (is_own and failure.retryable) or step.attempts >= retry.attempts or step.halted:
                 raise failure from None
-        pause = max(pause_after(run.attempts, retry), failure.retry_after or 0)
-        run.log(f"attempt {run.attempts} failed, and the next is in {pause:.3g} s: {failure.message}", "warning")
-        await run.park(clock.now() + pause, attempts=run.attempts)
+        pause = max(pause_after(step.attempts, retry), failure.retry_after or 0)
+        step.log(f"attempt {step.attempts} failed, and the next is in {pause:.3g} s: {failure.message}", "warning")
+        await step.park(clock.now() + pause, attempts=step.attempts)
+        step.tried_at = clock.now()
 
 
 def pause_after(attempts: int, retry: Retry) -> float:

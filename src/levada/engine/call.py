@@ -28,43 +28,43 @@ class Call:
         self.is_small = is_small
 
 
-def gather_inputs(run: "StepRun") -> dict[str, Any] | None:
+def gather_inputs(step: "StepRun") -> dict[str, Any] | None:
     """The live inputs by name, or None if the step's `when` does not hold."""
-    step, ports_of = run.step, run.scope.ports_of
-    joins = step.node.declaration.joins
+    ports_of, when = step.scope.ports_of, step.step.keys.when
+    joins = step.step.node.declaration.joins
     given = {}
-    for name, source, needs in step.feeds:
+    for name, source, needs in step.step.feeds:
         if not joins or are_live(needs, ports_of):
-            given[name] = ports_of(source.step)[source.port or "out"] if type(source) is Edge else source.evaluate(run)  # type: ignore[union-attr]
-    run.data = given.get("in", given or None)
-    return given if step.keys.when is None or step.keys.when.evaluate(run) else None
+            given[name] = ports_of(source.step)[source.port or "out"] if type(source) is Edge else source.evaluate(step)  # type: ignore[union-attr]
+    step.data = given.get("in", given or None)
+    return given if when is None or when.evaluate(step) else None
 
 
-def prepare(run: "StepRun", given: dict[str, Any], may_block: bool) -> Call:
-    step = run.step
-    node = step.settings.fill(run) if isinstance(step.settings, Pending) else step.settings
-    signature = step.node.declaration.signature
-    arguments: dict[str, Any] = {signature.context: run} if signature.context else {}
+def prepare(step: "StepRun", given: dict[str, Any], may_block: bool) -> Call:
+    settings = step.step.settings
+    node = settings.fill(step) if isinstance(settings, Pending) else settings
+    signature = node.declaration.signature
+    arguments: dict[str, Any] = {signature.context: step} if signature.context else {}
     is_small = not may_block
     if signature.many:
         inputs = arguments[signature.many.parameter] = Inputs(given)
-        inputs.names = [feed.name for feed in step.feeds]
-        inputs.listed = isinstance(step.keys.source, list)
+        inputs.names = [feed.name for feed in step.step.feeds]
+        inputs.listed = isinstance(step.step.keys.source, list)
     for name, value in given.items():
         if type(value) is list and len(value) > LONGEST_QUICK_LIST:
             is_small = False
         if not signature.many and (port := signature.inputs.get(name)):
             if may_block or port.kind != "value":
                 value = port.adapt(value)
-            arguments[port.parameter] = _checked(value, port, run) if port.kind == "value" else value
+            arguments[port.parameter] = _checked(value, port, step) if port.kind == "value" else value
     return Call(node, arguments, is_small)
 
 
-def _checked(value: Any, port: Input, run: "StepRun") -> Any:
+def _checked(value: Any, port: Input, step: "StepRun") -> Any:
     """Hold a value against the annotation of the parameter that takes it."""
     if type(value) is port.annotation or not (shape := _shape(port.annotation)):
         return value
-    reading = Reading(run.folder, written=False)
+    reading = Reading(step.folder, written=False)
     result = shape.read(value, ("input" if port.port == "in" else port.port,), reading)
     if reading.faults:
         raise Failure(f"the step {reading.faults[0].message}")

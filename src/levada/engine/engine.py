@@ -3,16 +3,27 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from levada.data.values import from_json
+from levada.engine.admission import Queues
 from levada.engine.clock import Clock
+from levada.engine.recovery import Resumption, outdated, stored_flow
 from levada.engine.run import ActiveRun
 from levada.engine.shared import Shared
+from levada.engine.step import StepRun
+from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
+from levada.node import Node
 from levada.problems import Failure, Invalid
+from levada.store import entries
 from levada.store.history import LogLine
 from levada.store.journal import Committer, Journal
-from levada.store.runs import RunRow, new_run_id
+from levada.store.masking import Mask
+from levada.store.runs import RunRow, RunStatus, new_run_id
+from levada.store.signals import CANCEL
 from levada.store.store import Store
 
 TICK_SECONDS = 0.2
@@ -25,42 +36,119 @@ class Engine:
         self.store = store
         self.clock = clock or Clock()
         self.on_log: Callable[[LogLine], None] = lambda line: None
+        self.on_question: Callable[[ActiveRun], None] = ActiveRun.leave
+        """Called when a run can go no further without a person."""
+        self.stand_in: Callable[[StepRun, Node], dict[str, Any] | None] | None = None
+        """Asked before each attempt. What it gives takes the place of the node's outputs."""
+        self.secret: Callable[[str], str] = store.secrets.get
         self.loop = asyncio.get_running_loop()
         self.active: dict[str, ActiveRun] = {}
+        self.shared = Shared()
+        self.queues = Queues()
         self._thread = threading.get_ident()
         self._committer = Committer(store.runs)
-        self.shared = Shared()
         self._ticking = False
         self._stirred: dict[ActiveRun, None] = {}
         self._stirs = 0
 
-    def start(self, flow: CheckedFlow, input: Any = None) -> ActiveRun:
+    def start(
+        self,
+        flow: CheckedFlow,
+        input: Any = None,
+        run_id: str | None = None,
+        parent: ActiveRun | None = None,
+        terms: dict[str, Any] | None = None,
+        mask: Mask | None = None,
+    ) -> ActiveRun:
         """Raises `Invalid` for an input that does not fit."""
-        row = RunRow(new_run_id(), flow.key, flow.digest, None, self.clock.now(), "running", self.store.owners.me)
+        status: RunStatus = "queued" if flow.most_runs else "running"
+        parent_id, me = parent.id if parent else None, self.store.owners.me
+        row = RunRow(run_id or new_run_id(), flow.key, flow.digest, parent_id, self.clock.now(), status, me)
+        journal = Journal(self._committer, flow, row, mask or Mask(self.store.cipher))
+        run = ActiveRun(self, flow, journal, terms or {}, parent)
         try:
-            if flow.input_schema:
-                input = flow.input_schema.admit(input)
-            run = ActiveRun(self, flow, Journal(self._committer, flow, row), input)
-            run.begin()
+            run.begin(flow.input_schema.admit(input) if flow.input_schema else input)
         except Failure as failure:
             raise Invalid(f"the input does not fit: {failure.message}") from None
         return self._launch(run)
 
+    async def resume(self, row: RunRow, wish: Resumption, parent: ActiveRun | None = None) -> ActiveRun:
+        """Take up a run that has not succeeded. Raises `Invalid`, and changes nothing, if that cannot be done."""
+        if row.error and from_json(row.error)["code"] == "outcome_unknown" and not wish.verdict:
+            raise Invalid(
+                f"run {row.id} stopped in a write that may or may not have happened; "
+                "find out which, then resume it with --repeat or --assume-done"
+            )
+        claimed = await asyncio.to_thread(self.store.runs.claim, row)
+        if claimed is None:
+            raise Invalid(f"run {row.id} is being carried out by another process")
+        try:
+            return self._launch(await self._take_up(claimed, wish, parent))
+        except BaseException:
+            self.store.runs.release(claimed)
+            raise
+
+    async def _take_up(self, row: RunRow, wish: Resumption, parent: ActiveRun | None) -> ActiveRun:
+        history = await asyncio.to_thread(self.store.history, row.id)
+        began_with = stored_flow(self.store, row.digest)
+        flow = load_file(Path(began_with.path)) if wish.latest else began_with
+        journal = Journal(self._committer, flow, row, history.mask, history.position)
+        changes = list(outdated(began_with.graph, flow.graph, history)) if wish.latest else []
+        if row.ended_at:
+            changes.insert(0, (entries.REOPENED, self.clock.now(), "", wish.verdict))
+        for entry in changes:
+            history.apply(*entry)
+            journal.add(*entry)
+        must_queue = row.status == "queued" or (flow.most_runs and (row.ended_at or history.state is None))
+        status: RunStatus = "queued" if must_queue else "running"
+        journal.row = row._replace(digest=flow.digest, status=status, wake_at=None, ended_at=None, error=None)
+        for secret in parent.mask.secrets if parent else ():
+            history.mask.add(secret)
+        run = ActiveRun(self, flow, journal, history.terms, parent)
+        run.resumption = wish
+        run.continue_from(history)
+        return run
+
     def _launch(self, run: ActiveRun) -> ActiveRun:
         run.task = self.loop.create_task(run.drive())
-        run.task.add_done_callback(lambda _: self.active.pop(run.id))
+        run.task.add_done_callback(lambda _: self._drop(run))
         self.active[run.id] = run
         if not self._ticking:
             self._ticking = True
             self.loop.call_later(TICK_SECONDS, self._tick)
         return run
 
+    def _drop(self, run: ActiveRun) -> None:
+        if self.active.get(run.id) is run:
+            del self.active[run.id]
+        self.queues.run_has_stopped(run)
+        if self.clock.timers:
+            self.look_for_idle(run)
+
+    async def drain(self) -> None:
+        """Wait for every run, such as those that steps have started and left to themselves."""
+        while tasks := [run.task for run in self.active.values() if not run.task.done()]:
+            await asyncio.wait(tasks)
+
     def _tick(self) -> None:
         self._ticking = bool(self.active)
-        if self._ticking:
-            self.loop.call_later(TICK_SECONDS, self._tick)
+        if not self._ticking:
+            return
+        self.loop.call_later(TICK_SECONDS, self._tick)
         for run in self.active.values():
-            run.tick()
+            run.announce()
+        # A store that cannot be read cannot be written either, which the next commit reports.
+        with suppress(Failure):
+            self.deliver_signals()
+
+    def deliver_signals(self) -> None:
+        for run_id, paths in self.store.signals.all().items():
+            if run := self.active.get(run_id):
+                if CANCEL in paths:
+                    run.cancel()
+                for parked in run.parked():
+                    if parked.step.path in paths and parked.step.scope.run is run:
+                        parked.wake()
 
     def on_loop(self, function: Callable[[], None]) -> None:
         """Call a function on the event loop, from any thread."""
@@ -73,7 +161,11 @@ class Engine:
         self._stirs += 1
         if not self._stirred:
             self.loop.call_soon(self._find_idle, self._stirs)
-        self._stirred[run] = None
+        ancestor: ActiveRun | None = run
+        while ancestor:
+            ancestor.has_parked = True
+            self._stirred[ancestor] = None
+            ancestor = ancestor.parent
 
     def _find_idle(self, stirs: int) -> None:
         # Only after a whole turn of the loop in which nothing stirred is no step about to start.
@@ -82,7 +174,9 @@ class Engine:
             return
         stirred, self._stirred = self._stirred, {}
         for run in stirred:
-            if run.is_idle():
+            if run.is_idle() and not run.cancelled:
                 run.rest()
-        if all(run.is_idle() for run in self.active.values()):
+                if run.parent is None and all(parked.question is not None for parked in run.parked()):
+                    self.on_question(run)
+        if all(run.is_idle() and not run.cancelled for run in self.active.values()):
             self.clock.all_idle()

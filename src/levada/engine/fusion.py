@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from levada.problems import Failure
 from levada.store.entries import Unspooled
 
 if TYPE_CHECKING:
+    from levada.engine.run import ActiveRun
     from levada.engine.step import StepRun
 
 
@@ -18,23 +19,23 @@ def tables_in(outputs: dict[str, Any]) -> dict[str, Table]:
     return {port: value for port, value in outputs.items() if Table in type(value).__mro__}
 
 
-def keep_tables(run: "StepRun", outputs: dict[str, Any]) -> Callable[[], None] | None:
+def keep_tables(step: "StepRun", outputs: dict[str, Any]) -> Callable[[], None] | None:
     """The blocking work that a step's tables need before it can go on, if it has any."""
-    tables = run.tables = tables_in(outputs)
+    tables = step.tables = tables_in(outputs)
     if not tables:
         return None
-    step = run.step
+    wanted, has_policy = step.step.wanted, step.step.has_policy
 
     def keep() -> None:
         for port, table in tables.items():
             table.columns  # noqa: B018 - builds the plan, so that a wrong column fails this step, now
-            table.shared |= step.wanted.get(port, 0) > 1
-            before = run.record.outputs.get(port) if run.record and run.record.outputs else None
+            table.shared |= wanted.get(port, 0) > 1
+            before = step.record.outputs.get(port) if step.record and step.record.outputs else None
             if isinstance(before, Unspooled) and (changed := set(before.files) ^ set(Unspooled.of(table).files)):
                 raise Failure(f"{min(changed).path} has changed since this run first read it", "source_changed")
-            if step.wanted.get(port) and (step.outlives or step.has_policy):
+            if wanted.get(port) and (step.step.outlives or has_policy):
                 table.spool()
-        if step.has_policy or not any(step.wanted.get(port) for port in tables):
+        if has_policy or not any(wanted.get(port) for port in tables):
             _compute(tables)
 
     return keep
@@ -57,6 +58,22 @@ def spool_within(value: Any) -> Any:
 
 def is_computed(tables: dict[str, Table]) -> bool:
     return any(table.computed for table in tables.values())
+
+
+def release_file(run: "ActiveRun", path: Path) -> Coroutine[Any, Any, None] | None:
+    """Spool the tables that scan a file which is about to change. Gives the work of journaling that, if there is any."""
+    while run.parent:
+        run = run.parent
+    spooled = [step for scope in run.scopes() if scope.open for step in scope.open.spool_readers_of(path)]
+    return _journal_again(spooled) if spooled else None
+
+
+async def _journal_again(steps: "list[StepRun]") -> None:
+    for step in steps:
+        if step.scope.open:
+            step.scope.open.take(step.path)
+        step.record_end("succeeded")
+        await step.commit()
 
 
 class OpenSteps:

@@ -1,12 +1,13 @@
 """`Run`: how a run went, or how far it has come."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from levada.data.values import from_json
 from levada.store.history import History, StepStatus
+from levada.store.masking import Mask
 from levada.store.runs import RunRow, RunStatus
 from levada.store.store import Store
 
@@ -21,6 +22,15 @@ class RunError(msgspec.Struct, frozen=True):
         return f'step "{self.step}" failed: {self.message}' if self.step else self.message
 
 
+class Question(NamedTuple):
+    """What a waiting run asks of a person."""
+
+    run_id: str
+    """The run's own id, or that of a child run."""
+    step: str
+    message: str
+
+
 class RunFailed(Exception):
     def __init__(self, run: "Run") -> None:
         super().__init__(str(run.error) if run.error else f"run {run.id} is {run.status}")
@@ -30,24 +40,40 @@ class RunFailed(Exception):
 class Run:
     """A table in `output` is a `Table`, which behaves as its list of records."""
 
-    def __init__(self, row: RunRow, flow: str, output: Any, steps: dict[str, StepStatus]) -> None:
+    def __init__(
+        self,
+        row: RunRow,
+        flow: str,
+        output: Any = None,
+        steps: dict[str, StepStatus] | None = None,
+        questions: list[Question] | None = None,
+        mask: Mask | None = None,
+    ) -> None:
         self.id = row.id
         self.flow = flow
+        self.version = row.digest
+        """The hash of the flow's text."""
         self.status: RunStatus = row.status
-        self.output = output
+        self.output = output if row.status == "succeeded" else None
         self.error = RunError(**from_json(row.error)) if row.error else None
-        self.steps = steps
+        self.steps = steps or {}
+        for name, status in self.steps.items():
+            if status in ("running", "waiting") and (row.ended_at or row.status == "waiting"):
+                self.steps[name] = "cancelled" if row.ended_at else "waiting"
+        self.questions = questions or []
+        self.mask = mask
+        """Hides the secrets that `output` may hold, for whoever shows it."""
         self._row = row
 
     @classmethod
-    def from_history(cls, store: Store, row: RunRow, history: History) -> "Run":
+    def stored(cls, store: Store, row: RunRow, history: History | None = None) -> "Run":
+        history = history or store.history(row.id)
         flow = store.runs.flow(row.digest)
         assert flow, "a run is committed with its flow"
-        records = history.scopes.get("", {})
-        steps: dict[str, StepStatus] = {
-            name: records[name].status if name in records else "pending" for name in flow.steps.split()
-        }
-        return cls(row, flow.name, history.output if row.status == "succeeded" else None, steps)
+        steps: dict[str, StepStatus] = dict.fromkeys(flow.steps.split(), "pending")
+        steps |= {name: record.status for name, record in history.scopes.get("", {}).items() if name in steps}
+        questions = _questions(store, row, history) if row.ended_at is None else []
+        return cls(row, flow.name, history.output, steps, questions, history.mask)
 
     @property
     def started_at(self) -> datetime:
@@ -70,3 +96,15 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.id} of {self.flow}: {self.error or self.status}>"
+
+
+def _questions(store: Store, row: RunRow, history: History) -> list[Question]:
+    found = [
+        Question(row.id, path, record.question)
+        for path, record in history.steps()
+        if record.status == "waiting" and record.question is not None and not store.signals.get(row.id, path)
+    ]
+    for child in store.runs.children(row.id):
+        if child.ended_at is None:
+            found += _questions(store, child, store.history(child.id))
+    return found

@@ -1,17 +1,20 @@
 """A run that this process is carrying out."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from levada.data.values import to_json
+from levada.engine.context import Parked
 from levada.engine.failures import as_failure
-from levada.engine.result import Run, RunError
+from levada.engine.recovery import Resumption
+from levada.engine.result import Question, Run, RunError
 from levada.engine.scope import Scope
-from levada.engine.step import StepRun
+from levada.engine.state import current_state, next_state
 from levada.flow.model import CheckedFlow
 from levada.node import Level
+from levada.node.context import Iteration, Reply
 from levada.problems import Failure
 from levada.store import entries
 from levada.store.history import History, LogLine, StepRecord, StepStatus
@@ -21,7 +24,6 @@ from levada.store.runs import RunStatus
 if TYPE_CHECKING:
     from levada.engine.engine import Engine
 
-T = TypeVar("T")
 
 BREATH_SECONDS = 0.005
 """The longest that a run of quick steps keeps the event loop to itself."""
@@ -29,82 +31,156 @@ MOST_UNSAVED_BYTES = 250_000
 
 
 class ActiveRun:
+    cancelled = False
     leaving = False
     """It is stopping in this process without ending, to be resumed later."""
     has_parked = False
+    was_resumed = False
+    reopenings: list[float] = []
     reopened_at = 0.0
+    resumption = Resumption()
     lazy_names: frozenset[str] = frozenset()
-    past: dict[str, dict[str, StepRecord]] = {}
     state: dict[str, Any] = {}
+    error: dict[str, Any] | None = None
+    questions: list[Question] | None = None
+    caller: Callable[[Reply], bool] | None = None
+    """Takes the reply to a request that started the run, and tells whether anyone was still waiting for it."""
 
-    def __init__(self, engine: "Engine", flow: CheckedFlow, journal: Journal, input: Any) -> None:
+    def __init__(
+        self, engine: "Engine", flow: CheckedFlow, journal: Journal, terms: dict[str, Any], parent: "ActiveRun | None"
+    ) -> None:
         self.engine = engine
         self.clock = engine.clock
         self.flow = flow
         self.journal = journal
+        self.mask = journal.mask
         self.id = journal.row.id
-        self.input = input
+        self.terms = terms
+        """What a parent laid down: `depth`, and whether it has `secrets`."""
+        self.parent = parent
         self.output: Any = None
+        self.past: dict[str, dict[str, StepRecord]] = {}
+        self.iterations: dict[str, dict[int, Iteration]] = {}
+        self.troubled: set[str] = set()
+        """Steps that failed, or in whose bodies a step did."""
         self.breathe_at = self.clock.now() + BREATH_SECONDS
-        self.scope: Scope | None = None
+        self.scope: Scope
+        self.current: Scope
+        """The flow's own steps, or those under `on_failure`."""
         self.task: asyncio.Task[Run]
 
-    def begin(self) -> None:
-        if self.journal.add(entries.BEGUN, self.input, self.state):
-            self.lazy_names = frozenset({"trigger"})
+    def begin(self, input: Any) -> None:
+        self._open(input, self.journal.add(entries.BEGUN, input, self.terms))
 
     def continue_from(self, history: History) -> None:
-        self.past, self.state = history.scopes, history.state
-        if history.input_is_lazy:
+        self.was_resumed = True
+        self.past, self.iterations = history.scopes, history.iterations
+        self.state, self.error, self.reopenings = history.state or {}, history.error, history.reopenings
+        self.reopened_at = max(self.reopenings, default=0)
+        records = self.past.get("", {}).items()
+        self.troubled = {name for name, record in records if record.notes.get("troubled")}
+        self._open(history.input, history.input_is_lazy)
+
+    def _open(self, input: Any, is_lazy: bool) -> None:
+        if is_lazy:
             self.lazy_names = frozenset({"trigger"})
+        self.scope = self.current = Scope(self, self.flow.graph, "", {"trigger": input})
 
     async def drive(self) -> Run:
         # This commit happens when the run first pauses, so a run that never does needs only the one at its end.
         self.journal.flush()
         try:
-            await self._go()
+            try:
+                await self._go()
+            except asyncio.CancelledError:
+                self._stop()
             await self.journal.commit()
         except Unsaved as unsaved:
-            self._end("failed", unsaved.failure)
-        return Run(self.journal.row, self.flow.name, self.output, self.statuses())
+            self._end("failed", RunError(None, unsaved.failure.code, unsaved.failure.message))
+        return Run(self.journal.row, self.flow.name, self.output, self.statuses(), self.questions, self.mask)
 
     async def _go(self) -> None:
-        scope = self.scope = Scope(self, self.flow.graph, "", {"trigger": self.input})
-        try:
-            if self.flow.keys.timeout is None:
-                self.output = await scope.go()
-            else:
-                start = max(self.journal.row.created_at, self.reopened_at)
-                async with self.clock.deadline(start, self.flow.keys.timeout, "the run"):
-                    self.output = await scope.go()
-            self.journal.add(entries.FINISHED, self.output)
-            self._end("succeeded")
-        except Exception as error:
-            self._end("failed", as_failure(error))
-        except asyncio.CancelledError:
-            if self.leaving:
-                self.journal.row = self.journal.row._replace(owner=None)
-            else:
-                self._end("cancelled")
+        if self.error:
+            self.scope.restore()
+        else:
+            try:
+                await self._succeed()
+                return
+            except Exception as error:
+                failure = as_failure(error)
+            outside = {"step": None, "code": failure.code, "message": self.masked(failure.message)}
+            self.error = self.scope.error or outside | {"attempts": 1, "output": None}
+            self.journal.add(entries.FAILED, self.error)
+        if self.flow.on_failure:
+            self.current = Scope(
+                self, self.flow.on_failure, f"on_failure.{len(self.reopenings)}.", {"trigger": self.error}
+            )
+            try:
+                await self.current.go()
+            except Failure as failure:
+                self.log(f"on_failure.{failure.step}", failure.message, "error")
+        self._end("failed", RunError(self.error["step"], self.error["code"], self.error["message"]))
 
-    def _end(self, status: RunStatus, failure: Failure | None = None) -> None:
-        error = to_json(RunError(failure.step, failure.code, self.masked(failure.message))) if failure else None
-        row = self.journal.row
-        self.journal.row = row._replace(status=status, owner=None, wake_at=None, ended_at=self.clock.now(), error=error)
-        if status != "succeeded":
-            self.output = None
+    async def _succeed(self) -> None:
+        if self.journal.row.status == "queued":
+            await self._take_turn()
+        if self.flow.keys.timeout is None:
+            output = await self.scope.go()
+        else:
+            start = max(self.journal.row.created_at, self.reopened_at)
+            async with self.clock.deadline(start, self.flow.keys.timeout, "the run"):
+                output = await self.scope.go()
+        state = await next_state(self) if self.flow.keeps_state else {}
+        self.journal.add(entries.FINISHED, output)
+        self.output, self.journal.state = output, state
+        self._end("succeeded")
+
+    async def _take_turn(self) -> None:
+        ancestor = self.parent
+        while ancestor and ancestor.flow.key != self.flow.key:
+            ancestor = ancestor.parent
+        # A flow that calls itself would wait for the place that it holds.
+        if self.flow.most_runs and not ancestor:
+            await self.engine.queues.wait_for_turn(self, self.flow.most_runs)
+        self.journal.row = self.journal.row._replace(status="running")
+        self.state = current_state(self) | self.state
+        self.journal.add(entries.ADMITTED, self.state)
+
+    def _end(self, status: RunStatus, error: RunError | None = None) -> None:
+        self.journal.row = self.journal.row._replace(
+            status=status, owner=None, wake_at=None, ended_at=self.clock.now(), error=to_json(error) if error else None
+        )
+
+    def _stop(self) -> None:
+        """Only a wish to cancel ends a run. An event loop that is closing leaves it to be resumed."""
+        if self.cancelled and not self.leaving:
+            self._end("cancelled")
+        else:
+            self.journal.row = self.journal.row._replace(owner=None)
 
     def cancel(self) -> None:
-        if self.journal.row.ended_at is None and not self.task.cancelling():
+        """Stop the work, writes too, and end as cancelled."""
+        if not self.cancelled:
+            self.cancelled = True
             # A task that is cancelled before it has started would never run, and so never record its end.
             self.engine.loop.call_soon(lambda: self.journal.row.owner and self.task.cancel())
 
     def leave(self) -> None:
-        self.leaving = True
-        self.cancel()
+        if not self.cancelled:
+            self.leaving = True
+            self.questions = [parked.as_question() for parked in self.parked() if parked.question is not None]
+            self.cancel()
+
+    def halt(self) -> None:
+        """As `cancel`, but a write in flight may finish."""
+        if self.current.running:
+            self.cancelled = True
+            self.current.halt()
+        else:
+            self.cancel()
 
     def statuses(self) -> dict[str, StepStatus]:
-        known = self.scope.statuses if self.scope else {}
+        known = self.scope.statuses
         return {name: known.get(name, "pending") for name in self.flow.graph.steps}
 
     async def breathe(self) -> None:
@@ -112,9 +188,9 @@ class ActiveRun:
         await (self.journal.commit() if len(self.journal.unsaved) > MOST_UNSAVED_BYTES else asyncio.sleep(0))
         self.breathe_at = self.clock.now() + BREATH_SECONDS
 
-    def tick(self) -> None:
-        """Now and then, tell other processes how far a slow run has come."""
-        for step in self.scope.running.values() if self.scope else ():
+    def announce(self) -> None:
+        """Tell other processes how far the run has come."""
+        for step in self.current.running.values():
             if not (step.announced or step.ended_at):
                 step.record_start()
         self.journal.flush()
@@ -127,16 +203,23 @@ class ActiveRun:
     def woke(self) -> None:
         if self.journal.row.status == "waiting" and not self.leaving:
             self.journal.row = self.journal.row._replace(status="running", wake_at=None)
+            if self.parent:
+                self.parent.woke()
 
     def is_idle(self) -> bool:
-        return self.scope is not None and self.scope.is_idle()
+        return self.current.is_idle()
+
+    def parked(self) -> Iterator[Parked]:
+        return self.current.parked()
+
+    def scopes(self) -> Iterator[Scope]:
+        return self.current.scopes()
 
     def rest(self) -> None:
         """Every step that has not ended is waiting."""
-        assert self.scope
-        wake_at = min((parked.until for parked in self.scope.parked() if parked.until is not None), default=None)
+        wake_at = min((parked.until for parked in self.parked() if parked.until is not None), default=None)
         self.journal.row = self.journal.row._replace(status="waiting", wake_at=wake_at)
-        self.journal.flush()
+        self.announce()
 
     @property
     def files(self) -> Path:
@@ -153,32 +236,11 @@ class ActiveRun:
         self.engine.on_loop(add)
 
     def secret(self, name: str) -> str:
-        raise Failure(f'there is no secret "{name}"', "missing_secret")
+        if not self.terms.get("secrets", True):
+            raise Failure(f'the secret "{name}" is denied: this flow was called without secrets', "missing_secret")
+        value = self.engine.secret(name)
+        self.mask.add(value)
+        return value
 
     def masked(self, text: str) -> str:
-        return text
-
-    def release_file(self, path: Path) -> None:
-        """From a step's thread. Spool the tables that scan a file, and commit that, before the file changes."""
-        spooled = [step for scope in _scopes(self.scope) if scope.open for step in scope.open.spool_readers_of(path)]
-        if spooled:
-            self.block_on(_journal_again(spooled))
-
-    def block_on(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self.engine.loop).result()
-
-
-def _scopes(scope: Scope | None) -> Iterator[Scope]:
-    if scope:
-        yield scope
-        for step in list(scope.running.values()):
-            for inner in list(step.inner):
-                yield from _scopes(inner)
-
-
-async def _journal_again(steps: list[StepRun]) -> None:
-    for step in steps:
-        if step.scope.open:
-            step.scope.open.take(step.path)
-        step.record_end("succeeded")
-        await step.scope.run.journal.commit()
+        return self.mask.hide(text) if self.mask.secrets else text

@@ -1,14 +1,15 @@
 """One pass through a graph: a flow's steps, or a loop's body for one item."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from levada.data.work import Work
+from levada.engine.context import Parked
 from levada.engine.decide import Frontier, still_valid
 from levada.engine.environment import ResultNames
 from levada.engine.fusion import OpenSteps, spool_within
-from levada.engine.step import Parked, StepRun
+from levada.engine.step import StepRun
 from levada.engine.threads import in_thread
 from levada.flow.model import Graph, Result
 from levada.node.reading import Pending
@@ -25,6 +26,7 @@ class Scope:
         "error",
         "graph",
         "halted",
+        "is_retryable",
         "lazy",
         "open",
         "outer",
@@ -53,9 +55,13 @@ class Scope:
         """Names whose values hold tables. What reads one may block, and so needs a thread."""
         self.error: dict[str, Any] | None = None
         """The first failure that nothing handled."""
+        self.is_retryable: bool | None = None
         self.halted = False
-        self.records: Mapping[str, StepRecord] = run.past.get(prefix) or {}
+        self.records: Mapping[str, StepRecord] = run.past.pop(prefix, None) or {}
         """What the journal said of these steps when the run was resumed."""
+
+    def inner(self, graph: Graph, prefix: str, variables: dict[str, Any]) -> "Scope":
+        return Scope(self.run, graph, prefix, variables, self)
 
     def ports_of(self, step_id: str) -> Mapping[str, Any]:
         scope = self
@@ -80,20 +86,24 @@ class Scope:
                 self.open.close(self.run.leaving)
         if self.error:
             raise Failure(
-                self.error["message"], self.error["code"], step=self.error["step"], output=self.error["output"]
+                self.error["message"],
+                self.error["code"],
+                step=self.error["step"],
+                output=self.error["output"],
+                retryable=self.is_retryable,
             )
         if self.halted:
             raise asyncio.CancelledError
         return output
 
-    async def result(self, result: Result) -> Any:
+    async def result(self, result: Result, keep: Callable[[Any], Any] = spool_within) -> Any:
         """Evaluate an output, or the next value of some state. Its tables are spooled, so that they outlast the run."""
         if type(result.value) is not Pending:
             return result.value
         names = ResultNames(self, result)
         if self.lazy.isdisjoint(result.names):
             return result.value.fill(names)
-        return await in_thread(lambda: spool_within(result.value.fill(names)), Work(None, self.run.files))
+        return await in_thread(lambda: keep(result.value.fill(names)), Work(None, self.run.files))
 
     def blame(self, failure: Failure) -> bool:
         """Fail the table step that caused a failure which its reader met, if it is one of this scope's."""
@@ -106,7 +116,7 @@ class Scope:
         return bool(culprit)
 
     async def _go_through_steps(self) -> None:
-        frontier = Frontier(self.graph, self._restore() if self.records else ())
+        frontier = Frontier(self.graph, self.restore() if self.records else ())
         ready, task = frontier.ready, asyncio.current_task()
         while ready and not self.halted:
             if len(ready) > 1:
@@ -144,7 +154,8 @@ class Scope:
             await stop(tasks)
             self.running.clear()
 
-    def _restore(self) -> set[str]:
+    def restore(self) -> set[str]:
+        """Take over what the journal says, and give the steps that need not run again."""
         ended = {name: record for name, record in self.records.items() if record.outputs is not None}
         unspooled = {
             name
@@ -157,14 +168,24 @@ class Scope:
             self.outputs[name], self.statuses[name] = ended[name].outputs or {}, ended[name].status
         self.lazy |= {name for name in valid if ended[name].holds_lazy}
         for name, record in self.records.items():
-            if record.outputs is None and record.status == "failed" and record.error:
+            if record.outputs is None and record.status == "failed" and record.error and name in self.graph.steps:
                 self.statuses[name] = "failed"
                 self.fail(record.error)
         return valid
 
-    def fail(self, error: dict[str, Any]) -> None:
-        self.error = self.error or error
+    def fail(self, error: dict[str, Any], is_retryable: bool | None = None) -> None:
+        if not self.error:
+            self.error, self.is_retryable = error, is_retryable
         self.halt()
+
+    def note_trouble(self, step_id: str) -> None:
+        """A failure has been handled, but state that depends on the step must not move on."""
+        scope = self
+        while scope.outer:
+            step_id, scope = scope.prefix.removeprefix(scope.outer.prefix).partition("/")[0], scope.outer
+        if self.run.flow.keeps_state and scope is self.run.scope and step_id not in self.run.troubled:
+            self.run.troubled.add(step_id)
+            scope.running[step_id].note("troubled", True)
 
     def halt(self) -> None:
         """Nothing new starts, waits and reads are cancelled, and a write in flight may finish."""
@@ -174,6 +195,13 @@ class Scope:
 
     def is_idle(self) -> bool:
         return bool(self.running) and all(step.is_idle() for step in self.running.values())
+
+    def scopes(self) -> "Iterator[Scope]":
+        """This one and all that are open within it, in child runs too. Safe from any thread."""
+        yield self
+        for step in list(self.running.values()):
+            for inner in list(step.inner):
+                yield from inner.scopes()
 
     def parked(self) -> Iterator[Parked]:
         for step in self.running.values():

@@ -1,24 +1,20 @@
-"""One step in one scope, from its start to its entry in the journal. It is also the `Context` that its node gets."""
+"""One step in one scope, from its start to its entry in the journal."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Hashable, Iterator
-from contextlib import AbstractAsyncContextManager
-from functools import cached_property, partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from levada.data.table import Table
-from levada.data.work import Work
 from levada.engine.attempts import attempt, attempt_with_retries
 from levada.engine.call import Call, gather_inputs, prepare
-from levada.engine.clock import Timer
+from levada.engine.children import run_child
+from levada.engine.context import StepContext
 from levada.engine.decide import is_skipped
-from levada.engine.environment import RunNames
 from levada.engine.failures import as_failure
 from levada.engine.fusion import OpenSteps, is_computed
-from levada.engine.threads import in_thread
+from levada.engine.iterations import Body, open_body
 from levada.flow.model import Step
-from levada.node import Context, Level
+from levada.node import Child
 from levada.problems import Failure
 from levada.store import entries
 from levada.store.history import StepStatus
@@ -26,54 +22,33 @@ from levada.store.history import StepStatus
 if TYPE_CHECKING:
     from levada.engine.scope import Scope
 
-T = TypeVar("T")
 
-
-class Parked(NamedTuple):
-    """A step that waits."""
-
-    step: "StepRun"
-    until: float | None
-    question: str | None
-    """What a person is asked, if it waits for one."""
-    answer: "asyncio.Future[Any]"
-
-    def wake(self, answer: Any = None) -> None:
-        if not self.answer.done():
-            self.answer.set_result(answer)
-
-
-class StepRun(RunNames, Context):
-    # A step is made for each item of a loop, so what most steps never change is left to these defaults.
-    announced = False
+class StepRun(StepContext):
     attempts = 0
+    iterations = 0
+    tried_at = 0.0
+    """When the latest retry began."""
     ended_at = 0.0
-    halted = False
-    is_writing = False
     last_failure: Failure | None = None
-    parked: Parked | None = None
     tables: dict[str, Table] = {}
-    inner: "tuple[Scope, ...] | set[Scope]" = ()
-    """The bodies and child runs that it is waiting for."""
-    threads = 0
 
     def __init__(self, scope: "Scope", step: Step, task: "asyncio.Task[Any] | None") -> None:
         self.scope = scope
+        self.run = scope.run
         self.step = self.reader = step
         self.task = task
         self.path = scope.prefix + step.id
         self.record = record = scope.records.get(step.id)
         if record:
-            self.started_at, self.seed = record.started_at, record.seed
+            self.seed = record.seed
             self.attempts = record.attempts if record.outputs is None else 0
-        else:
-            self.started_at = scope.run.clock.now()
+        self.started_at = (record and record.started_at) or scope.run.clock.now()
         scope.running[step.id] = self
-        scope.statuses[step.id] = "running"
 
     async def go(self) -> None:
         """Run the step to its end. A failure is recorded, not raised."""
-        step, scope = self.step, self.scope
+        step, scope, run = self.step, self.scope, self.run
+        scope.statuses[step.id] = "running"
         try:
             if is_skipped(step, scope.ports_of):
                 outputs = None
@@ -81,19 +56,25 @@ class StepRun(RunNames, Context):
                 outputs = await self._work()
             else:
                 # A wait's deadline outlasts a restart, as the wait does; other work starts its time anew.
-                start = max(self.started_at, scope.run.reopened_at) if step.waits else scope.run.clock.now()
-                async with scope.run.clock.deadline(start, step.keys.timeout, "the step"):
+                start = max(self.started_at, run.reopened_at) if step.waits else run.clock.now()
+                async with run.clock.deadline(start, step.keys.timeout, "the step"):
                     outputs = await self._work()
             self._succeed(outputs)
         except Exception as error:
             self._fail(as_failure(error))
         except asyncio.CancelledError:
-            if not scope.run.leaving:
+            if not run.leaving:
                 self.record_end("cancelled")
             raise
 
     async def _work(self) -> dict[str, Any] | None:
         step, scope = self.step, self.scope
+        if self.record and self.record.is_writing and step.keys.on_crash == "fail":
+            raise Failure(
+                "the run stopped while this step was writing, so the write may or may not have happened; find out "
+                f"which, then run `levada resume {self.run.id}` with --repeat or --assume-done",
+                "outcome_unknown",
+            )
         may_block = step.takes_table or not scope.lazy.isdisjoint(step.names)
         call = await self.in_thread(partial(self._prepare, True)) if may_block else self._prepare(False)
         if call is None:
@@ -126,34 +107,34 @@ class StepRun(RunNames, Context):
     def _fail(self, failure: Failure) -> None:
         scope, step = self.scope, self.step
         if failure.step not in (None, self.path) and scope.blame(failure):
-            return self.record_end("cancelled")
+            self.record_end("cancelled")
+            return
         if failure.output is None and self.last_failure:
             failure.output = self.last_failure.output
         error = self.error_of(failure)
-        handled = {"error": error} if "error" in step.wanted else {}
+        handled: dict[str, Any] = {"error": error} if "error" in step.wanted else {}
         if step.keys.on_error == "continue":
-            handled["out"] = None  # type: ignore[assignment]
+            handled["out"] = None
         scope.outputs.pop(step.id, None)
         if handled:
             scope.outputs[step.id] = handled
+            scope.note_trouble(step.id)
         self.record_end("failed", error)
         if not handled:
-            scope.fail(error)
-        return None
+            scope.fail(error, failure.retryable)
 
     def error_of(self, failure: Failure) -> dict[str, Any]:
         return {
             "step": self.step.id,
             "code": failure.code,
-            "message": self.scope.run.masked(failure.message),
+            "message": self.run.masked(failure.message),
             "attempts": max(self.attempts, 1),
             "output": failure.output,
         }
 
     def record_end(self, status: StepStatus, error: dict[str, Any] | None = None) -> None:
-        scope, step_id = self.scope, self.step.id
-        journal = scope.run.journal
-        self.ended_at = scope.run.clock.now()
+        scope, step_id, journal = self.scope, self.step.id, self.run.journal
+        self.ended_at = self.run.clock.now()
         times = self.started_at, self.ended_at
         outputs = scope.outputs.get(step_id)
         if journal.add(entries.ENDED, scope.prefix, step_id, status, *times, self.attempts, self.seed, outputs, error):
@@ -163,117 +144,17 @@ class StepRun(RunNames, Context):
             self.is_writing = False
             journal.flush()
 
-    async def begin_write(self) -> None:
-        """Nothing leaves before its causes are on the disk."""
-        if self.record and self.record.is_writing and self.step.keys.on_crash == "fail":
-            raise Failure(
-                "the run stopped while this step was writing, so the write may or may not have happened; find out "
-                f"which, then run `levada resume {self.scope.run.id}` with --repeat or --assume-done",
-                "outcome_unknown",
-            )
-        self.is_writing = True
-        self.record_start()
-        await self.scope.run.journal.commit()
-
-    def record_start(self) -> None:
-        self.announced = True
-        is_writing = self.is_writing or bool(self.record and self.record.is_writing)
-        self.scope.run.journal.add(
-            entries.STARTED, self.scope.prefix, self.step.id, self.started_at, self.seed, is_writing
-        )
-
-    async def park(self, until: float | None, question: str | None = None, attempts: int = 0) -> Any:
-        """Wait, durably, until a time or for an answer. `attempts` is how many have failed, in a retry's pause."""
-        scope, run = self.scope, self.scope.run
-        if self.halted:
-            raise asyncio.CancelledError
-        self.is_writing = False
-        self.record_start()
-        run.journal.add(entries.PARKED, scope.prefix, self.step.id, until, question, attempts)
-        run.journal.flush()
-        answer = asyncio.get_running_loop().create_future()
-        self.parked, scope.statuses[self.step.id] = Parked(self, until, question, answer), "waiting"
-        timer = None if until is None else Timer(run.clock, until, self.parked.wake)
-        run.has_parked = True
-        run.stirred()
-        try:
-            return await answer
-        finally:
-            if timer:
-                timer.cancel()
-            self.parked, scope.statuses[self.step.id] = None, "running"
-            run.woke()
-
     def halt(self) -> None:
         if self.halted:
             return
         self.halted = True
-        for scope in self.inner:
-            scope.halt()
+        for inner in self.inner:
+            inner.halt()
         if self.task and not (self.inner or self.is_writing or self.task is asyncio.current_task()):
             self.task.cancel()
 
-    def is_idle(self) -> bool:
-        if self.parked:
-            return not self.parked.answer.done()
-        return bool(self.inner) and not self.threads and all(scope.is_idle() for scope in self.inner)
+    async def body(self, keep_going: bool) -> Body:
+        return await open_body(self, keep_going)
 
-    def all_parked(self) -> Iterator[Parked]:
-        if self.parked:
-            yield self.parked
-        for scope in self.inner:
-            yield from scope.parked()
-
-    @property
-    def folder(self) -> Path:
-        return self.scope.run.flow.folder
-
-    @property
-    def key(self) -> str:
-        return self._key
-
-    def log(self, message: str, level: Level = "info") -> None:
-        self.scope.run.log(self.path, message, level)
-
-    def wants(self, port: str) -> bool:
-        return port in self.step.wanted
-
-    @cached_property
-    def notes(self) -> dict[str, Any]:
-        return dict(self.record.notes) if self.record else {}
-
-    def note(self, name: str, value: Any) -> None:
-        self.notes[name] = value
-        self.scope.run.engine.on_loop(partial(self._record_note, name, value))
-
-    def _record_note(self, name: str, value: Any) -> None:
-        if not self.announced:
-            self.record_start()
-        self.scope.run.journal.add(entries.NOTED, self.scope.prefix, self.step.id, name, value)
-
-    async def commit(self) -> None:
-        await self.scope.run.journal.commit()
-
-    async def throttle(self, rate: float) -> None:
-        run = self.scope.run
-        await run.engine.shared.throttle((run.flow.key, self.step.id, self.step.line), rate)
-
-    async def resource(self, key: Hashable, open: Callable[[], AbstractAsyncContextManager[T]]) -> T:
-        return await self.scope.run.engine.shared.resource(key, open)
-
-    def conceal(self, text: str) -> None:
-        pass
-
-    def block_on(self, work: Coroutine[Any, Any, T]) -> T:
-        return self.scope.run.block_on(work)
-
-    async def in_thread(self, function: Callable[[], T]) -> T:
-        self.threads += 1
-        try:
-            return await in_thread(function, Work(self.path, self.scope.run.files))
-        finally:
-            self.threads -= 1
-            self.scope.run.stirred()
-
-    def release_file(self, path: Path) -> None:
-        self.scope.run.release_file(path)
+    async def run_flow(self, child: Child) -> Any:
+        return await run_child(self, child)

@@ -72,7 +72,7 @@ def _declare(name: str, written: Any, level: Level, place: Place) -> tuple[Step,
     else:
         place.problem('needs the key "type"', "such as {type: noop}", on_key=True)
     place.faults(reading.faults)
-    step = Step(name, keys, node or _Unknown)
+    step = Step(name, written, keys, node or _Unknown)
     step.line = place.document.span(place.trail, of_key=True).line + 1
     level.steps[name] = Known(step, node.all_ports(keys.config or {}) if node else None)
     return step, place, reading.uses

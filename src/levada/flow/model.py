@@ -48,9 +48,10 @@ class Reader:
 
 
 class Step(Reader):
-    def __init__(self, id: str, keys: StepKeys, node: type[Node]) -> None:
+    def __init__(self, id: str, written: Any, keys: StepKeys, node: type[Node]) -> None:
         super().__init__()
         self.id = id
+        self.written = written
         self.keys = keys
         self.node = node
         self.settings: Node | Pending
@@ -129,6 +130,19 @@ class CheckedFlow(NamedTuple):
     graph: Graph
     on_failure: Graph | None
     input_schema: InputSchema | None
+
+    @property
+    def initial_state(self) -> dict[str, Any]:
+        return {name: kept.initial for name, kept in self.keys.state.items()}
+
+    @property
+    def keeps_state(self) -> bool:
+        return bool(self.keys.state)
+
+    @property
+    def most_runs(self) -> int | None:
+        """How many may run at once."""
+        return 1 if self.keeps_state else self.keys.concurrency
 
     @property
     def folder(self) -> Path:

@@ -3,7 +3,7 @@
 from levada.data.table import Table
 from levada.data.values import Record
 from levada.expressions import Expression
-from levada.node.context import Context, Level
+from levada.node.context import Child, Context, Iteration, Level, Reply
 from levada.node.declaration import Effect, Example, Node, Settings
 from levada.node.ports import Data, Inputs, Outputs, Rows, as_rows
 from levada.node.setting_types import (
@@ -23,6 +23,7 @@ from levada.problems import Failure
 
 __all__ = [
     "Assembled",
+    "Child",
     "Context",
     "Data",
     "Duration",
@@ -33,6 +34,7 @@ __all__ = [
     "FilePath",
     "Filled",
     "Inputs",
+    "Iteration",
     "Level",
     "NameList",
     "Node",
@@ -41,6 +43,7 @@ __all__ = [
     "PositiveInt",
     "Rate",
     "Record",
+    "Reply",
     "RowExpression",
     "Rows",
     "Sees",

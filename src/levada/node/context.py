@@ -1,16 +1,52 @@
 """`Context`: what the engine offers to a running node."""
 
-from collections.abc import Callable, Coroutine, Hashable, Mapping
+from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
+from levada.data.items import Collector
 from levada.data.work import current_work
 from levada.expressions import Environment
 from levada.node.setting_types import Rate
 
 T = TypeVar("T")
 Level = Literal["debug", "info", "warning", "error"]
+
+
+class Iteration(NamedTuple):
+    output: Any
+    error: dict[str, Any] | None
+    ended_at: float
+
+
+class Body(Protocol):
+    """The steps under a step, each pass through which is journaled: one that has finished never runs again."""
+
+    async def run(self, index: int, item: Any) -> Iteration: ...
+
+    async def for_each(
+        self, items: Sequence[Any], concurrency: int, take: Callable[[int, Any, Iteration], None]
+    ) -> None:
+        """`take` gets each index, item and iteration, in the order of the items. A table is streamed."""
+
+
+class Child(NamedTuple):
+    """A run for a step to start."""
+
+    path: Path
+    input: Any
+    version: str | None = None
+    is_awaited: bool = True
+    timeout: float | None = None
+    has_secrets: bool = True
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    body: bytes
 
 
 class Context(Environment):
@@ -63,6 +99,30 @@ class Context(Environment):
 
     def conceal(self, text: str) -> None:
         """Treat text as a secret from here on, such as a token that a secret was traded for."""
+        raise NotImplementedError
+
+    async def wait_until(self, moment: datetime) -> None:
+        """Wait durably. Work the moment out from `now()`, which a resumed step sees unchanged."""
+        raise NotImplementedError
+
+    async def ask(self, question: str, until: datetime | None) -> dict[str, Any] | None:
+        """Wait durably for a person. Gives `{decision, by, at, comment}`, or None if the time ran out."""
+        raise NotImplementedError
+
+    async def body(self, keep_going: bool) -> Body:
+        """The step's body. Unless `keep_going`, an iteration that fails raises."""
+        raise NotImplementedError
+
+    async def run_flow(self, child: Child) -> Any:
+        """Give a child run's output; or `{run_id}`, if it is not awaited."""
+        raise NotImplementedError
+
+    async def respond(self, reply: Reply) -> bool:
+        """Answer the request that started the run. False if nobody is waiting."""
+        raise NotImplementedError
+
+    def collector(self) -> Collector:
+        """For a list of results that may outgrow memory."""
         raise NotImplementedError
 
     def block_on(self, work: Coroutine[Any, Any, T]) -> T:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from levada.engine.engine import Engine
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun
+from levada.store.pruning import prune_if_due
 from levada.store.store import Store, default_home
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ def current_engine() -> Engine:
         if key not in _engines:
             for closed in [other for other in _engines if other[0].is_closed()]:
                 del _engines[closed]
+            prune_if_due(key[1])
             _engines[key] = Engine(key[1])
         return _engines[key]
 
@@ -60,11 +62,17 @@ async def outcome(run: ActiveRun) -> Run:
 
 def blocking(work: Coroutine[Any, Any, T]) -> T:
     """The one way from blocking code into the engine. It also works where a loop is running, as in a notebook."""
+
+    async def to_the_end() -> T:
+        result = await work
+        await current_engine().drain()
+        return result
+
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+            return thread.submit(asyncio.run, to_the_end()).result()
+    return asyncio.run(to_the_end())

@@ -13,10 +13,11 @@ import msgspec
 from levada.data import codec
 from levada.data.columns import Column
 from levada.data.disk import Stamp, sync
+from levada.data.items import Chunk, Items
 from levada.data.table import Spool, Table
 
 BEGUN = 0
-"""input, state"""
+"""input, terms"""
 STARTED = 1
 """scope, id, started_at, seed, is_writing"""
 ENDED = 2
@@ -29,8 +30,18 @@ PARKED = 5
 """scope, id, until, question, attempts"""
 NOTED = 6
 """scope, id, name, value"""
+ITERATED = 7
+"""the loop's path, index, output, error, ended_at"""
+ADMITTED = 8
+"""state"""
+FAILED = 9
+"""error"""
+REOPENED = 10
+"""time, the scopes' common start, what to do about writes of unknown outcome"""
+FORGOTTEN = 11
+"""scope, id, whether its start and notes are kept"""
 
-_SPOOLED_TABLE, _UNSPOOLED_TABLE = range(codec.FIRST_FREE_EXTENSION, codec.FIRST_FREE_EXTENSION + 2)
+_SPOOLED_TABLE, _UNSPOOLED_TABLE, _ITEMS = range(codec.FIRST_FREE_EXTENSION, codec.FIRST_FREE_EXTENSION + 3)
 
 
 class Unspooled(NamedTuple):
@@ -49,7 +60,9 @@ class Unspooled(NamedTuple):
         return cls(tuple(stamps))
 
 
-def extend_lazy(value: Table, folder: Path) -> Any:
+def extend_lazy(value: Table | Items, folder: Path) -> Any:
+    if isinstance(value, Items):
+        return codec.Extension(_ITEMS, codec.encode([_adopt(value.path, folder), value.chunks, value.step]))
     if value.spooled is None:
         return codec.Extension(_UNSPOOLED_TABLE, codec.encode(Unspooled.of(value).files))
     path, columns, length = value.spooled
@@ -62,6 +75,9 @@ def restore(code: int, data: bytes, folder: Path) -> Any:
     if code == _SPOOLED_TABLE:
         name, columns, length = codec.decode(data)
         return Table.from_spool(Spool(folder / name, msgspec.convert(columns, tuple[Column, ...]), length))
+    if code == _ITEMS:
+        name, chunks, step = codec.decode(data)
+        return Items(folder / name, [Chunk(*chunk) for chunk in chunks], step)
     return codec.restore(code, data)
 
 

@@ -1,15 +1,23 @@
 """Reading a journal back: where a run stands."""
 
+from collections import deque
+from collections.abc import Iterator
 from io import BytesIO
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from levada.data import codec
+from levada.node.context import Iteration
 from levada.store import entries
+from levada.store.masking import Mask
 from levada.store.runs import Runs
 
 StepStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "skipped", "cancelled"]
+Verdict = Literal["repeat", "assume_done"]
+"""What a person says of a write whose outcome is unknown."""
+
+MOST_LOG_LINES = 10_000
 
 
 class StepRecord(msgspec.Struct):
@@ -25,9 +33,15 @@ class StepRecord(msgspec.Struct):
     error: dict[str, Any] | None = None
     is_writing: bool = False
     """A write has begun, and its outcome is not known."""
+    has_written: bool = False
+    """It has begun a write at some time, or a step of its body has."""
     until: float | None = None
     question: str | None = None
     notes: dict[str, Any] = {}
+
+    def reopen(self) -> None:
+        self.status, self.attempts = "pending", 0
+        self.outputs = self.error = self.ended_at = self.until = None
 
 
 class LogLine(NamedTuple):
@@ -38,52 +52,113 @@ class LogLine(NamedTuple):
 
 
 class History:
-    def __init__(self, runs: Runs, run_id: str) -> None:
+    """What is within a finished iteration, or a finished loop, is dropped as it is read."""
+
+    def __init__(self, runs: Runs, run_id: str, mask: Mask) -> None:
+        self.mask = mask
         self.input: Any = None
         self.input_is_lazy = False
-        self.state: dict[str, Any] = {}
+        self.terms: dict[str, Any] = {}
+        self.state: dict[str, Any] | None = None
         self.output: Any = None
+        self.error: dict[str, Any] | None = None
+        """Set once the run has failed, though its `on_failure` steps may still be to come."""
+        self.reopenings: list[float] = []
         self.scopes: dict[str, dict[str, StepRecord]] = {}
-        self.logs: list[LogLine] = []
+        self.iterations: dict[str, dict[int, Iteration]] = {}
+        self.logs: deque[LogLine] = deque(maxlen=MOST_LOG_LINES)
         self.position = -1
         self._folder = runs.folder(run_id)
         self._met_lazy = False
         for position, data in runs.journal(run_id):
             self.position = position
-            for kind, *fields in codec.decode_all(BytesIO(data), self._restore):
-                self._apply(kind, fields)
+            for kind, *fields in codec.decode_all(BytesIO(mask.open(data)), self._restore):
+                self.apply(kind, *fields)
                 self._met_lazy = False
 
     def _restore(self, code: int, data: bytes) -> Any:
         self._met_lazy |= code >= codec.FIRST_FREE_EXTENSION
         return entries.restore(code, data, self._folder)
 
-    def _apply(self, kind: int, fields: list[Any]) -> None:
+    def steps(self) -> Iterator[tuple[str, StepRecord]]:
+        """Each with its path."""
+        return ((scope + name, record) for scope, known in self.scopes.items() for name, record in known.items())
+
+    def apply(self, kind: int, *fields: Any) -> None:
         match kind:
-            case entries.BEGUN:
-                self.input, self.state = fields
-                self.input_is_lazy = self._met_lazy
+            case entries.ENDED:
+                self._end(*fields)
+            case entries.ITERATED:
+                loop, index, *iteration = fields
+                self.iterations.setdefault(loop, {})[index] = Iteration(*iteration)
+                self.scopes.pop(f"{loop}/{index}/", None)
             case entries.STARTED:
-                step = self._step(fields)
-                step.status = "running"
-                step.started_at, step.seed, step.is_writing = fields[2:]
+                self._start(*fields)
             case entries.PARKED:
-                step = self._step(fields)
+                step = self._step(*fields[:2])
                 step.status, step.is_writing = "waiting", False
                 step.until, step.question, step.attempts = fields[2:]
-            case entries.ENDED:
-                step = self._step(fields)
-                step.status, step.started_at, step.ended_at, step.attempts, step.seed = fields[2:7]
-                step.outputs, step.error = fields[7:]
-                step.holds_lazy = self._met_lazy
-                if step.status != "cancelled" and (step.error or {}).get("code") != "outcome_unknown":
-                    step.is_writing = False
             case entries.NOTED:
-                self._step(fields).notes[fields[2]] = fields[3]
+                self._step(*fields[:2]).notes[fields[2]] = fields[3]
             case entries.LOGGED:
                 self.logs.append(LogLine(*fields))
+            case entries.BEGUN:
+                (self.input, self.terms), self.input_is_lazy = fields, self._met_lazy
+            case entries.ADMITTED:
+                (self.state,) = fields
             case entries.FINISHED:
                 (self.output,) = fields
+            case entries.FAILED:
+                (self.error,) = fields
+            case entries.REOPENED:
+                self._reopen(*fields)
+            case entries.FORGOTTEN:
+                self._forget(*fields)
 
-    def _step(self, fields: list[Any]) -> StepRecord:
-        return self.scopes.setdefault(fields[0], {}).setdefault(fields[1], StepRecord())
+    def _step(self, scope: str, step_id: str) -> StepRecord:
+        known = self.scopes.setdefault(scope, {})
+        return known.get(step_id) or known.setdefault(step_id, StepRecord())
+
+    def _start(self, scope: str, step_id: str, started_at: float, seed: bytes | None, is_writing: bool) -> None:
+        step = self._step(scope, step_id)
+        step.status, step.started_at, step.seed, step.is_writing = "running", started_at, seed, is_writing
+        step.has_written |= is_writing
+        parts = scope.split("/")[:-1] if is_writing else []
+        for depth in range(0, len(parts), 2):
+            self._step("".join(f"{part}/" for part in parts[:depth]), parts[depth]).has_written = True
+
+    def _end(self, scope: str, step_id: str, status: StepStatus, *fields: Any) -> None:
+        step = self._step(scope, step_id)
+        step.started_at, step.ended_at, attempts, step.seed, step.outputs, step.error = fields
+        step.status, step.holds_lazy = status, self._met_lazy
+        if status != "cancelled":
+            step.attempts = attempts
+            step.is_writing = (step.error or {}).get("code") == "outcome_unknown" and step.is_writing
+        if status == "succeeded":
+            self.iterations.pop(scope + step_id, None)
+
+    def _reopen(self, time: float, within: str, verdict: Verdict | None) -> None:
+        """Steps that failed or were cancelled are to run again. `within` is a loop that is retried, or empty."""
+        if not within:
+            self.reopenings.append(time)
+            self.error = None
+        for path, step in self.steps():
+            if step.outputs is not None or not path.startswith(within):
+                continue
+            is_unknown = step.is_writing and step.status == "failed"
+            step.reopen()
+            if is_unknown and verdict:
+                step.is_writing = False
+            if is_unknown and verdict == "assume_done":
+                step.status, step.outputs = "succeeded", {"out": None}
+
+    def _forget(self, scope: str, step_id: str, keeps_start: bool) -> None:
+        if keeps_start:
+            self._step(scope, step_id).reopen()
+            return
+        self.scopes[scope].pop(step_id, None)
+        path = scope + step_id
+        self.scopes = {name: known for name, known in self.scopes.items() if not name.startswith(f"{path}/")}
+        self.iterations = {
+            name: done for name, done in self.iterations.items() if not f"{name}/".startswith(f"{path}/")
+        }

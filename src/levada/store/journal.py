@@ -5,11 +5,13 @@ import time
 from typing import Any
 
 from levada.data import codec
+from levada.data.items import Items
 from levada.data.table import Table
 from levada.flow.model import CheckedFlow
 from levada.problems import Failure
 from levada.store import entries
 from levada.store.database import Busy
+from levada.store.masking import Mask
 from levada.store.runs import LARGEST_INLINE_BYTES, Change, RunRow, Runs
 
 QUICK_COMMIT_SECONDS = 0.002
@@ -19,7 +21,9 @@ QUICK_COMMIT_SECONDS = 0.002
 class Journal:
     """One run's journal, on the event loop."""
 
-    def __init__(self, committer: "Committer", flow: CheckedFlow, row: RunRow, position: int | None = None) -> None:
+    def __init__(
+        self, committer: "Committer", flow: CheckedFlow, row: RunRow, mask: Mask, position: int | None = None
+    ) -> None:
         """`position` is that of the run's last commit, if it has had one."""
         self.row = row
         """The next commit stores this too."""
@@ -28,6 +32,7 @@ class Journal:
         self.unsaved = bytearray()
         self.failure: Failure | None = None
         """Why nothing more can be committed."""
+        self.mask = mask
         self._committer = committer
         self._flow = flow
         self._stored = None if position is None else row
@@ -46,7 +51,7 @@ class Journal:
         return self._met_lazy
 
     def _extend(self, value: Any) -> Any:
-        if not isinstance(value, Table):
+        if not isinstance(value, Table | Items):
             return codec.extend(value)
         self._met_lazy = True
         return entries.extend_lazy(value, self._committer.runs.folder(self.row.id))
@@ -66,7 +71,9 @@ class Journal:
     def take(self) -> "Taken":
         self._position += 1
         new_flow = None if self._stored and self._stored.digest == self.row.digest else self._flow
-        change = Change(self.row, self._stored, new_flow, self._position, bytes(self.unsaved), self.state)
+        change = Change(
+            self.row, self._stored, new_flow, self._position, self.mask.seal(bytes(self.unsaved)), self.state
+        )
         waiters, self._waiters, self._stored, self.state = self._waiters, [], self.row, {}
         self.unsaved.clear()
         return self, change, waiters

@@ -13,6 +13,7 @@ from levada.flow.model import CheckedFlow
 from levada.problems import Invalid
 from levada.store.database import Connection, Database
 from levada.store.owners import Owners
+from levada.store.state import SET_STATE
 
 RunStatus = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 
@@ -27,7 +28,9 @@ _UPDATE_IF_OWNED = (
 )
 _APPEND = "INSERT INTO journal VALUES (?, ?, ?, ?)"
 _APPEND_IF_OWNED = "INSERT INTO journal SELECT id, ?, ?, ? FROM runs WHERE id = ? AND owner = ?"
-_SET_STATE = "INSERT INTO state VALUES (?, ?, ?) ON CONFLICT (flow, name) DO UPDATE SET value = excluded.value"
+_DROP_SIGNALS = "DELETE FROM signals WHERE run = ?"
+_CLAIM = "UPDATE runs SET owner = ? WHERE id = ? AND status = ? AND coalesce(owner, '') = ?"
+_OPEN_OF_FLOW = f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND ended_at IS NULL AND (status != 'queued' OR id < ?)"
 _PAGE_OF_JOURNAL = (
     "SELECT position, entries, file FROM journal WHERE run = ? AND position > ? ORDER BY position LIMIT 20"
 )
@@ -70,7 +73,11 @@ class Change(msgspec.Struct):
 
 def new_run_id() -> str:
     """Ids sort by age."""
-    return f"{time.time_ns() // 1000:013x}{os.urandom(5).hex()}"
+    return first_id_at(time.time()) + os.urandom(5).hex()
+
+
+def first_id_at(moment: float) -> str:
+    return f"{int(moment * 1_000_000):013x}"
 
 
 class Runs:
@@ -116,8 +123,53 @@ class Runs:
             return False
         connection.execute(_APPEND, (row.id, *body))
         for name, value in change.state.items():
-            connection.execute(_SET_STATE, (row.flow, name, value))
+            connection.execute(SET_STATE, (row.flow, name, value))
+        if row.ended_at and change.stored:
+            connection.execute(_DROP_SIGNALS, (row.id,))
         return True
+
+    def claim(self, row: RunRow) -> RunRow | None:
+        """Take a run over, unless its owner lives or another process is quicker."""
+        if self._owners.is_alive(row.owner):
+            return None
+        me = self._owners.me
+        claim = me, row.id, row.status, row.owner or ""
+        taken = self._database.write(lambda connection: connection.execute(_CLAIM, claim).rowcount)
+        return row._replace(owner=me) if taken else None
+
+    def release(self, row: RunRow) -> None:
+        """Give up a run that was claimed, as `row` has it."""
+
+        def release(connection: Connection) -> None:
+            connection.execute(_UPDATE_IF_OWNED, (row.digest, row.status, None, *row[7:], row.id, row.owner))
+            if row.ended_at:
+                connection.execute(_DROP_SIGNALS, (row.id,))
+
+        self._database.write(release)
+
+    def admit(self, row: RunRow, most: int) -> list[RunRow]:
+        """Let a queued run start if its flow has room. If it has none, give the runs that are ahead of this one."""
+
+        def admit(connection: Connection) -> list[RunRow]:
+            ahead = [RunRow(*other) for other in connection.execute(_OPEN_OF_FLOW, (row.flow, row.id))]
+            if len(ahead := [other for other in ahead if other.id != row.id]) >= most:
+                return ahead
+            connection.execute("UPDATE runs SET status = 'running' WHERE id = ? AND owner = ?", (row.id, row.owner))
+            return []
+
+        return self._database.write(admit)
+
+    def unended(self) -> list[RunRow]:
+        rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE ended_at IS NULL")
+        return sorted(RunRow(*row) for row in rows)
+
+    def root_of(self, row: RunRow) -> RunRow:
+        """The run to resume for this one's sake: a child goes on only as part of its parent."""
+        parent = self.find(row.parent) if row.parent else None
+        return self.root_of(parent) if parent and parent.status != "succeeded" else row
+
+    def children(self, run_id: str) -> list[RunRow]:
+        return [RunRow(*row) for row in self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE parent = ?", run_id)]
 
     def find(self, run_id: str) -> RunRow | None:
         rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE id = ?", run_id)
@@ -139,6 +191,9 @@ class Runs:
     def flow(self, digest: str) -> StoredFlow | None:
         rows = self._database.read("SELECT name, path, text, steps FROM flows WHERE digest = ?", digest)
         return StoredFlow(*rows[0]) if rows else None
+
+    def paths_of(self, flow_name: str) -> list[str]:
+        return [path for (path,) in self._database.read("SELECT DISTINCT path FROM flows WHERE name = ?", flow_name)]
 
     def journal(self, run_id: str) -> Iterator[tuple[int, bytes]]:
         """The position and the entries of each commit, in order."""

@@ -5,8 +5,13 @@ from pathlib import Path
 
 from levada.problems import Failure
 from levada.store.database import Database
+from levada.store.history import History
+from levada.store.masking import Mask
 from levada.store.owners import Owners
 from levada.store.runs import Runs
+from levada.store.secrets import Cipher, Secrets
+from levada.store.signals import Signals
+from levada.store.state import State
 
 
 def default_home() -> str:
@@ -24,6 +29,13 @@ class Store:
         self.database = Database(self.home / "levada.db")
         self.owners = Owners(self.home / "owners")
         self.runs = Runs(self.database, self.owners, self.home / "runs")
+        self.cipher = Cipher(self.home / "encryption.key")
+        self.secrets = Secrets(self.database, self.cipher)
+        self.signals = Signals(self.database)
+        self.state = State(self.database)
+
+    def history(self, run_id: str) -> History:
+        return History(self.runs, run_id, Mask(self.cipher))
 
     def close(self) -> None:
         self.database.close()

@@ -1,0 +1,62 @@
+"""The queue of a flow that may have only so many runs at once, over all processes."""
+
+import asyncio
+from collections import defaultdict
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING
+
+from levada.engine.recovery import Resumption
+from levada.problems import Invalid
+from levada.store.runs import RunRow
+
+if TYPE_CHECKING:
+    from levada.engine.run import ActiveRun
+
+POLL_SECONDS = 0.2
+"""How often the head of a queue looks whether a run of another process has ended."""
+
+
+class Queues:
+    def __init__(self) -> None:
+        self._heads: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._room: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+
+    async def wait_for_turn(self, run: "ActiveRun", most: int) -> None:
+        runs, key = run.engine.store.runs, run.flow.key
+        await run.journal.commit()
+        adopted: set[str] = set()
+        # An older run that has just been adopted must not line up behind the run that adopted it.
+        async with nullcontext() if run.was_resumed else self._heads[key]:
+            room, announced = self._room[key], False
+            while True:
+                room.clear()
+                if not (ahead := await asyncio.to_thread(runs.admit, run.journal.row, most)):
+                    return
+                if not announced:
+                    announced = True
+                    run.log("", f"queued behind run {ahead[0].id}", "info")
+                for row in ahead:
+                    await _adopt_if_orphaned(run, row, adopted)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(POLL_SECONDS):
+                        await room.wait()
+
+    def run_has_stopped(self, run: "ActiveRun") -> None:
+        if run.flow.key in self._room:
+            self._room[run.flow.key].set()
+
+
+async def _adopt_if_orphaned(run: "ActiveRun", row: RunRow, adopted: set[str]) -> None:
+    """A run whose process has died would hold its place for ever, so the next in line finishes it."""
+    engine = run.engine
+    store = engine.store
+    if store.owners.is_alive(row.owner):
+        return
+    has_news = row.id in store.signals.all() or (row.wake_at is not None and row.wake_at <= run.clock.now())
+    root = store.runs.root_of(row)
+    if (row.id not in adopted or has_news) and not store.owners.is_alive(root.owner):
+        adopted.add(row.id)
+        try:
+            await engine.resume(root, Resumption())
+        except Invalid as invalid:
+            run.log("", f"run {root.id} is ahead and cannot be resumed here, so cancel it: {invalid}", "warning")

@@ -1,0 +1,94 @@
+"""Runs that a step starts. A step has one child, over all its attempts and resumes."""
+
+import asyncio
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from levada.data.disk import Stamp
+from levada.engine.recovery import stored_flow
+from levada.engine.result import Run
+from levada.flow.load import load_file
+from levada.flow.model import CheckedFlow
+from levada.node.context import Child
+from levada.problems import Failure, Invalid
+from levada.store.runs import new_run_id
+
+if TYPE_CHECKING:
+    from levada.engine.run import ActiveRun
+    from levada.engine.step import StepRun
+
+MAX_DEPTH = 32
+
+
+async def run_child(step: "StepRun", child: Child) -> Any:
+    run = step.run
+    if "child" not in step.notes:
+        step.note("child", new_run_id())
+    await step.commit()
+    try:
+        started = await _start_or_continue(step, child)
+    except Invalid as invalid:
+        raise Failure(f"the flow {child.path.name} cannot run: {invalid}", "invalid_config") from None
+    if not child.is_awaited:
+        if not isinstance(started, Run):
+            await started.journal.commit()
+        return {"run_id": started.id}
+    if not isinstance(started, Run):
+        async with run.clock.deadline(max(step.started_at, step.tried_at, run.reopened_at), child.timeout, "the flow"):
+            started = await _outcome(step, started)
+    for secret in started.mask.secrets if started.mask else ():
+        run.mask.add(secret)
+    if started.status == "succeeded":
+        return started.output
+    step.note("child has failed", True)
+    if started.error is None:
+        raise Failure(f"the run {started.id} of {started.flow} was cancelled", "cancelled", retryable=False)
+    raise Failure(f"in {started.flow} (run {started.id}), {started.error}", started.error.code)
+
+
+async def _start_or_continue(step: "StepRun", child: Child) -> "ActiveRun | Run":
+    run, engine = step.run, step.run.engine
+    row = engine.store.runs.find(step.notes["child"])
+    parent = run if child.is_awaited else None
+    if row is None:
+        depth = run.terms.get("depth", 0) + 1
+        if depth > MAX_DEPTH:
+            raise Failure(f"flows call each other more than {MAX_DEPTH} deep", "limit_exceeded")
+        terms = {"depth": depth, "secrets": child.has_secrets and run.terms.get("secrets", True)}
+        flow = _flow_at(child.path) if child.version is None else stored_flow(engine.store, child.version)
+        return engine.start(flow, child.input, step.notes["child"], parent, terms, run.mask)
+    # A child that failed just before a crash has not been given up on, and so is not to be tried again.
+    is_news = row.status == "failed" and not step.notes.get("child has failed")
+    if row.status == "succeeded" or is_news or not child.is_awaited:
+        return Run.stored(engine.store, row)
+    step.note("child has failed", False)
+    await step.commit()
+    return await engine.resume(row, run.resumption, parent)
+
+
+async def _outcome(step: "StepRun", child: "ActiveRun") -> Run:
+    step.inner.add(child)
+    try:
+        result = await asyncio.shield(child.task)
+    except asyncio.CancelledError:
+        child.leave() if step.run.leaving else child.cancel()
+        await asyncio.wait([child.task])
+        raise
+    finally:
+        step.inner.discard(child)
+    if step.halted and result.status == "cancelled":
+        raise asyncio.CancelledError
+    return result
+
+
+def _flow_at(path: Path) -> CheckedFlow:
+    for candidate in (path, *(path.with_name(path.name + suffix) for suffix in (".yaml", ".yml", ".json"))):
+        if candidate.is_file():
+            return _load(candidate, Stamp.of(candidate))
+    return load_file(path)
+
+
+@lru_cache(maxsize=64)
+def _load(path: Path, stamp: Stamp) -> CheckedFlow:
+    return load_file(path)

@@ -1,0 +1,178 @@
+"""The `Context` that a running node gets."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Hashable, Iterator
+from contextlib import AbstractAsyncContextManager
+from datetime import datetime
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from levada.data.items import Collector
+from levada.data.work import Work
+from levada.engine.clock import Timer
+from levada.engine.environment import RunNames
+from levada.engine.fusion import release_file
+from levada.engine.result import Question
+from levada.engine.threads import in_thread
+from levada.flow.model import Step
+from levada.node import Context, Level, Reply
+from levada.store import entries
+from levada.store.history import StepRecord
+
+if TYPE_CHECKING:
+    from levada.engine.run import ActiveRun
+    from levada.engine.scope import Scope
+
+T = TypeVar("T")
+
+
+class Parked(NamedTuple):
+    """A step that waits."""
+
+    step: "StepContext"
+    until: float | None
+    question: str | None
+    """What a person is asked, if it waits for one."""
+    woken: "asyncio.Future[None]"
+
+    def wake(self) -> None:
+        if not self.woken.done():
+            self.woken.set_result(None)
+
+    def as_question(self) -> Question:
+        return Question(self.step.run.id, self.step.path, self.question or "")
+
+
+class StepContext(RunNames, Context):
+    step: Step
+    run: "ActiveRun"
+    record: StepRecord | None
+    """What the journal said of the step when the run was resumed."""
+
+    # One is made for each step and item, so what most never change is left to these defaults.
+    announced = False
+    halted = False
+    is_writing = False
+    parked: Parked | None = None
+    threads = 0
+
+    @cached_property
+    def inner(self) -> "set[Scope | ActiveRun]":
+        """The iterations and the child run that it is waiting for."""
+        return set()
+
+    def record_start(self) -> None:
+        self.announced = True
+        is_writing = self.is_writing or bool(self.record and self.record.is_writing)
+        self.run.journal.add(entries.STARTED, self.scope.prefix, self.step.id, self.started_at, self.seed, is_writing)
+
+    async def park(self, until: float | None, question: str | None = None, attempts: int = 0) -> None:
+        """Wait, durably, until a time or a signal. `attempts` is how many have failed, in a retry's pause."""
+        scope, run = self.scope, self.run
+        if self.halted:
+            raise asyncio.CancelledError
+        self.is_writing = False
+        self.record_start()
+        run.journal.add(entries.PARKED, scope.prefix, self.step.id, until, question, attempts)
+        run.journal.flush()
+        self.parked = Parked(self, until, question, run.engine.loop.create_future())
+        timer = None if until is None else Timer(run.clock, until, self.parked.wake)
+        scope.statuses[self.step.id] = "waiting"
+        run.engine.look_for_idle(run)
+        try:
+            await self.parked.woken
+            scope.statuses[self.step.id] = "running"
+            run.woke()
+        finally:
+            self.parked = None
+            if timer:
+                timer.cancel()
+
+    def is_idle(self) -> bool:
+        if self.parked:
+            return not self.parked.woken.done()
+        return bool(self.inner) and not self.threads and all(inner.is_idle() for inner in self.inner)
+
+    def all_parked(self) -> Iterator[Parked]:
+        if self.parked:
+            yield self.parked
+        for inner in self.inner:
+            yield from inner.parked()
+
+    async def wait_until(self, moment: datetime) -> None:
+        if moment.timestamp() > self.run.clock.now():
+            await self.park(moment.timestamp())
+
+    async def ask(self, question: str, until: datetime | None) -> dict[str, Any] | None:
+        answer = partial(self.run.engine.store.signals.get, self.run.id, self.path)
+        if "answer" not in self.notes:
+            if answer() is None:
+                await self.park(until.timestamp() if until else None, self.run.masked(question))
+            self.note("answer", answer())
+        decision: dict[str, Any] | None = self.notes["answer"]
+        return decision
+
+    async def respond(self, reply: Reply) -> bool:
+        caller, self.run.caller = self.run.caller, None
+        if caller is None:
+            return False
+        await self.commit()
+        return caller(reply)
+
+    @property
+    def folder(self) -> Path:
+        return self.run.flow.folder
+
+    @property
+    def key(self) -> str:
+        return self._key
+
+    def log(self, message: str, level: Level = "info") -> None:
+        self.run.log(self.path, message, level)
+
+    def wants(self, port: str) -> bool:
+        return port in self.step.wanted
+
+    @cached_property
+    def notes(self) -> dict[str, Any]:
+        return dict(self.record.notes) if self.record else {}
+
+    def note(self, name: str, value: Any) -> None:
+        self.notes[name] = value
+        self.run.engine.on_loop(partial(self._record_note, name, value))
+
+    def _record_note(self, name: str, value: Any) -> None:
+        if not self.announced:
+            self.record_start()
+        self.run.journal.add(entries.NOTED, self.scope.prefix, self.step.id, name, value)
+
+    async def commit(self) -> None:
+        await self.run.journal.commit()
+
+    async def throttle(self, rate: float) -> None:
+        await self.run.engine.shared.throttle((self.run.flow.key, self.step.id, self.step.line), rate)
+
+    async def resource(self, key: Hashable, open: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        return await self.run.engine.shared.resource(key, open)
+
+    def conceal(self, text: str) -> None:
+        self.run.mask.add(text)
+
+    def collector(self) -> Collector:
+        return Collector(Work(self.path, self.run.files), self.run.mask.found_in)
+
+    def block_on(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self.run.engine.loop).result()
+
+    async def in_thread(self, function: Callable[[], T]) -> T:
+        self.threads += 1
+        try:
+            return await in_thread(function, Work(self.path, self.run.files))
+        finally:
+            self.threads -= 1
+            self.run.stirred()
+
+    def release_file(self, path: Path) -> None:
+        if committing := release_file(self.run, path):
+            self.block_on(committing)

@@ -1,0 +1,45 @@
+"""Steering a run from outside, whichever process has it: answering its questions, and cancelling it."""
+
+import time
+from datetime import UTC, datetime
+
+from levada.problems import Invalid, suggest
+from levada.store.runs import RunRow
+from levada.store.signals import CANCEL
+from levada.store.store import Store
+
+
+def answer(store: Store, run_id: str, step: str, approved: bool, by: str | None, comment: str | None = None) -> None:
+    """Record a person's decision. The run goes on when its owner notices, or when it is resumed."""
+    row = store.runs.get(run_id)
+    asking = {
+        path: record
+        for path, record in store.history(run_id).steps()
+        if record.status == "waiting" and record.question is not None and row.ended_at is None
+    }
+    # Within a loop, a step's id will do for its path if only one iteration is asking.
+    paths = [step] if step in asking else [path for path in asking if path.endswith(f"/{step}")]
+    if len(paths) != 1:
+        hint = suggest(step, paths or asking, "waiting steps") if asking else f"it is {row.status}"
+        raise Invalid(f'run {run_id} is not waiting at "{step}"; {hint}')
+    until = asking[paths[0]].until
+    if until is not None and until < time.time():
+        raise Invalid(f'the time to answer "{step}" has run out')
+    decision = {
+        "decision": "approved" if approved else "rejected",
+        "by": by,
+        "at": datetime.now(UTC),
+        "comment": comment,
+    }
+    if not store.signals.send(run_id, paths[0], decision):
+        raise Invalid(f'"{step}" has been answered already')
+
+
+def cancel(store: Store, row: RunRow) -> None:
+    """End a run that has no owner, with its children; ask the owner of any other to stop it."""
+    store.signals.send(row.id, CANCEL)
+    if claimed := store.runs.claim(row):
+        for child in store.runs.children(row.id):
+            if child.ended_at is None:
+                cancel(store, child)
+        store.runs.release(claimed._replace(status="cancelled", wake_at=None, ended_at=time.time()))

@@ -1,0 +1,69 @@
+"""Taking a run up again: after a crash, a wait or a failure, perhaps with a mended flow."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from levada.flow.load import load_text
+from levada.flow.model import CheckedFlow, Graph, Step
+from levada.problems import Invalid
+from levada.store import entries
+from levada.store.history import History, Verdict
+from levada.store.store import Store
+
+
+class Resumption(NamedTuple):
+    """What a person asked of a resume. It holds for the run's children too."""
+
+    latest: bool = False
+    verdict: Verdict | None = None
+
+
+def stored_flow(store: Store, digest: str) -> CheckedFlow:
+    stored = store.runs.flow(digest)
+    if stored is None:
+        raise Invalid(f'no flow with the version "{digest}" has run here')
+    return load_text(stored.text, Path(stored.path))
+
+
+def outdated(
+    old: Graph, new: Graph, history: History, scope: str = "", stale_outside: frozenset[str] = frozenset()
+) -> Iterator[tuple[Any, ...]]:
+    """Journal entries that forget what a mended flow would do otherwise. Finished writes are never forgotten."""
+    records = history.scopes.get(scope, {})
+    stale = set(stale_outside - new.steps.keys())
+    for step in new.steps.values():
+        before, record = old.steps.get(step.id), records.get(step.id)
+        is_changed = before is None or _differs(before, step) or not stale.isdisjoint(step.names | step.waits_for)
+        if not is_changed or (record and record.has_written and record.status == "succeeded"):
+            continue
+        stale.add(step.id)
+        path = scope + step.id
+        inner = [
+            name for name in history.scopes if name.startswith(f"{path}/") and name.count("/") == path.count("/") + 2
+        ]
+        if record is None and not inner and path not in history.iterations:
+            continue
+        has_traces = step.waits or bool(record and record.has_written)
+        if has_traces and record and record.status == "succeeded" and step.body:
+            stale.discard(step.id)
+            continue
+        yield entries.FORGOTTEN, scope, step.id, has_traces
+        if has_traces and before and before.body and step.body:
+            _check_same_items(before, step, stale)
+            for name in inner:
+                yield from outdated(before.body, step.body, history, name, frozenset(stale))
+
+
+def _differs(before: Step, step: Step) -> bool:
+    return before.written != step.written or not step.wanted.keys() <= before.wanted.keys()
+
+
+def _check_same_items(before: Step, step: Step, stale: set[str]) -> None:
+    """Iterations are known by position, so those that have written cannot be matched to other items."""
+    sources = {edge.step for feed in step.feeds for edge in feed.needs}
+    if before.keys.source != step.keys.source or not stale.isdisjoint(sources):
+        raise Invalid(
+            f'the mended flow changes the items of the loop "{step.id}", some of which are done; '
+            "mend the loop's own steps instead, or start a new run"
+        )

@@ -1,0 +1,35 @@
+"""Runs that have been started: finding, answering, cancelling and resuming them."""
+
+from levada.engine import control
+from levada.engine.recovery import Resumption
+from levada.engine.result import Run
+from levada.sdk.engines import blocking, current_engine, current_store, outcome
+from levada.store.history import Verdict
+
+
+def get_run(run_id: str) -> Run:
+    store = current_store()
+    return Run.stored(store, store.runs.get(run_id))
+
+
+def approve(run_id: str, step: str, *, reject: bool = False, by: str | None = None, comment: str | None = None) -> None:
+    """Record a decision. `resume` then goes on."""
+    control.answer(current_store(), run_id, step, not reject, by, comment)
+
+
+def cancel(run_id: str) -> None:
+    store = current_store()
+    control.cancel(store, store.runs.get(run_id))
+
+
+def resume(run_id: str, *, latest: bool = False, verdict: Verdict | None = None) -> Run:
+    """Go on with a run after a crash, a wait or a failure. `verdict` settles a write whose outcome is unknown."""
+    return blocking(aresume(run_id, latest=latest, verdict=verdict))
+
+
+async def aresume(run_id: str, *, latest: bool = False, verdict: Verdict | None = None) -> Run:
+    engine = current_engine()
+    row = engine.store.runs.root_of(engine.store.runs.get(run_id))
+    if row.status == "succeeded":
+        return Run.stored(engine.store, row)
+    return await outcome(await engine.resume(row, Resumption(latest, verdict)))

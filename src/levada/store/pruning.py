@@ -1,0 +1,71 @@
+"""Removing ended runs, with their journals and files."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+
+from levada.node.setting_types import parse_duration
+from levada.problems import Invalid
+from levada.store.database import Connection
+from levada.store.runs import first_id_at
+from levada.store.store import Store
+
+DEFAULT_RETENTION = "30d"
+BATCH = 500
+_DAY_SECONDS = 86400
+
+# A child stays as long as its parent, which may yet be resumed.
+_DELETE_SOME = f"""
+    DELETE FROM runs WHERE id IN (
+        SELECT id FROM runs AS run
+        WHERE id < ? AND ended_at < ? AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run.parent)
+        LIMIT {BATCH}
+    ) RETURNING id
+"""
+
+
+def retention(written: str | None = None) -> float:
+    """In seconds."""
+    text = written or os.environ.get("LEVADA_RETENTION") or DEFAULT_RETENTION
+    seconds = parse_duration(text)
+    if seconds is None or seconds < 0:
+        raise Invalid(f'{"the age" if written else "LEVADA_RETENTION"} must be a duration such as 30d, not "{text}"')
+    return seconds
+
+
+def prune(store: Store, older_than: float, most_seconds: float = float("inf")) -> int:
+    """Give the number of runs removed. Each batch is a transaction of its own, so runs in flight are not held up."""
+    started = time.time()
+    cutoff = max(0, started - older_than)
+
+    def delete_some(connection: Connection) -> list[tuple[str]]:
+        ids = connection.execute(_DELETE_SOME, (first_id_at(cutoff), cutoff)).fetchall()
+        connection.executemany("DELETE FROM journal WHERE run = ?", ids)
+        return ids
+
+    removed = 0
+    while ids := store.database.write(delete_some):
+        removed += len(ids)
+        for (run_id,) in ids:
+            shutil.rmtree(store.runs.folder(run_id), ignore_errors=True)
+        if time.time() - started > most_seconds:
+            return removed
+    # A kill can leave files whose run has no row: before its first commit, or in the midst of pruning.
+    for folder in store.home.glob("runs/*"):
+        if folder.name < first_id_at(min(cutoff, started - _DAY_SECONDS)) and not store.runs.find(folder.name):
+            shutil.rmtree(folder, ignore_errors=True)
+    for owner in store.home.glob("owners/*"):
+        with suppress(FileNotFoundError):
+            if owner.stat().st_mtime < started - _DAY_SECONDS:
+                store.owners.is_alive(owner.name)
+    (store.home / "pruned").touch()
+    return removed
+
+
+def prune_if_due(store: Store) -> None:
+    """Once a day, and a little at a time."""
+    with suppress(FileNotFoundError):
+        if time.time() - (store.home / "pruned").stat().st_mtime < _DAY_SECONDS:
+            return
+    prune(store, retention(), most_seconds=0.2)
