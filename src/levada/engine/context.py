@@ -14,7 +14,6 @@ from levada.engine.clock import Timer
 from levada.engine.environment import RunNames
 from levada.engine.fusion import release_file
 from levada.engine.result import Question
-from levada.engine.threads import in_thread
 from levada.flow.model import Step
 from levada.node import Context, Level, Reply
 from levada.store import entries
@@ -168,7 +167,7 @@ class StepContext(RunNames, Context):
     async def in_thread(self, function: Callable[[], T]) -> T:
         self.threads += 1
         try:
-            return await in_thread(function, Work(self.path, self.run.files))
+            return await self.run.engine.threads.call(function, Work(self.path, self.run.files))
         finally:
             self.threads -= 1
             self.run.stirred()

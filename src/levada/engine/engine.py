@@ -14,6 +14,7 @@ from levada.engine.recovery import Resumption, outdated, stored_flow
 from levada.engine.run import ActiveRun
 from levada.engine.shared import Shared
 from levada.engine.step import StepRun
+from levada.engine.threads import Threads
 from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
 from levada.node import Node
@@ -44,6 +45,7 @@ class Engine:
         self.loop = asyncio.get_running_loop()
         self.active: dict[str, ActiveRun] = {}
         self.shared = Shared()
+        self.threads = Threads()
         self.queues = Queues()
         self._thread = threading.get_ident()
         self._committer = Committer(store.runs)

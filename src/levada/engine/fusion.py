@@ -61,7 +61,7 @@ def is_computed(tables: dict[str, Table]) -> bool:
 
 
 def release_file(run: "ActiveRun", path: Path) -> Coroutine[Any, Any, None] | None:
-    """Spool the tables that scan a file which is about to change. Gives the work of journaling that, if there is any."""
+    """Spool the tables that scan a file which is about to change. Gives the work of journaling that, if any."""
     while run.parent:
         run = run.parent
     spooled = [step for scope in run.scopes() if scope.open for step in scope.open.spool_readers_of(path)]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -221,7 +222,7 @@ class ActiveRun:
         self.journal.row = self.journal.row._replace(status="waiting", wake_at=wake_at)
         self.announce()
 
-    @property
+    @cached_property
     def files(self) -> Path:
         return self.engine.store.runs.folder(self.id)
 

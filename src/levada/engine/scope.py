@@ -10,7 +10,6 @@ from levada.engine.decide import Frontier, still_valid
 from levada.engine.environment import ResultNames
 from levada.engine.fusion import OpenSteps, spool_within
 from levada.engine.step import StepRun
-from levada.engine.threads import in_thread
 from levada.flow.model import Graph, Result
 from levada.node.reading import Pending
 from levada.problems import Failure
@@ -57,7 +56,7 @@ class Scope:
         """The first failure that nothing handled."""
         self.is_retryable: bool | None = None
         self.halted = False
-        self.records: Mapping[str, StepRecord] = run.past.pop(prefix, None) or {}
+        self.records: dict[str, StepRecord] = run.past.pop(prefix, {})
         """What the journal said of these steps when the run was resumed."""
 
     def inner(self, graph: Graph, prefix: str, variables: dict[str, Any]) -> "Scope":
@@ -103,7 +102,7 @@ class Scope:
         names = ResultNames(self, result)
         if self.lazy.isdisjoint(result.names):
             return result.value.fill(names)
-        return await in_thread(lambda: keep(result.value.fill(names)), Work(None, self.run.files))
+        return await self.run.engine.threads.call(lambda: keep(result.value.fill(names)), Work(None, self.run.files))
 
     def blame(self, failure: Failure) -> bool:
         """Fail the table step that caused a failure which its reader met, if it is one of this scope's."""

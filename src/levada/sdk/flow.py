@@ -9,6 +9,7 @@ from levada.engine.fusion import spool_within
 from levada.engine.result import Run
 from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
+from levada.problems import Failure, Invalid
 from levada.sdk.engines import blocking, current_engine, outcome
 
 
@@ -27,7 +28,10 @@ class Flow:
     async def arun(self, input: Any = None) -> Run:
         """As `run`. Runs on one event loop share their commits."""
         if holds_lazy(input):
-            await asyncio.to_thread(spool_within, input)
+            try:
+                await asyncio.to_thread(spool_within, input)
+            except Failure as failure:
+                raise Invalid(f"the input cannot be read: {failure.message}") from None
         return await outcome(current_engine().start(self.checked, input))
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from levada.engine.result import RunError
 from levada.flow.load import load_value
 from levada.node.registry import find_node
 from levada.problems import Invalid
@@ -40,6 +41,7 @@ def run_node(
         run = Flow(flow).run(trigger)
     except Invalid as invalid:
         return NodeResult(False, error=str(invalid), error_type="invalid_config")
-    if run.error:
-        return NodeResult(False, error=run.error.message, error_type=run.error.code)
+    if run.status != "succeeded":
+        error = run.error or RunError(None, run.status, f"the run {run.id} is {run.status}")
+        return NodeResult(False, error=error.message, error_type=error.code)
     return NodeResult(True, run.output or {})
