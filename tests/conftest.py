@@ -3,6 +3,7 @@ import subprocess
 import sys
 from textwrap import dedent
 
+import probe
 import pytest
 
 import levada
@@ -44,3 +45,10 @@ def cli(tmp_path):
         return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=60, **stdin, **options)
 
     return call
+
+
+@pytest.fixture
+def events():
+    """What the `probe` node has done."""
+    probe.EVENTS.clear()
+    return probe.EVENTS

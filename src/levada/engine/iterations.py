@@ -37,7 +37,7 @@ class Body:
         self._step = step
         self._graph = step.step.body
         self._keep_going = keep_going
-        self._finished = step.run.iterations.pop(step.path, {})
+        self._finished = step.run.iterations.pop(step.path, None)
         self._lazy_items = False
         self._failure: Failure | None = None
 
@@ -48,8 +48,8 @@ class Body:
         if step.halted or self._failure:
             raise asyncio.CancelledError
         step.iterations = index
-        if index in self._finished:
-            return self._finished.pop(index)
+        if self._finished and (finished := self._finished.get(index)):
+            return finished
         item_name, index_name = self._graph.variables
         scope = step.scope.inner(self._graph, f"{step.path}/{index}/", {item_name: item, index_name: index})
         if self._lazy_items:

@@ -15,10 +15,10 @@ from levada.engine.scope import Scope
 from levada.engine.state import current_state, next_state
 from levada.flow.model import CheckedFlow
 from levada.node import Level
-from levada.node.context import Iteration, Reply
+from levada.node.context import Reply
 from levada.problems import Failure
 from levada.store import entries
-from levada.store.history import History, LogLine, StepRecord, StepStatus
+from levada.store.history import Finished, History, LogLine, StepRecord, StepStatus
 from levada.store.journal import Journal, Unsaved
 from levada.store.runs import RunStatus
 
@@ -61,7 +61,7 @@ class ActiveRun:
         self.parent = parent
         self.output: Any = None
         self.past: dict[str, dict[str, StepRecord]] = {}
-        self.iterations: dict[str, dict[int, Iteration]] = {}
+        self.iterations: dict[str, Finished] = {}
         self.troubled: set[str] = set()
         """Steps that failed, or in whose bodies a step did."""
         self.breathe_at = self.clock.now() + BREATH_SECONDS

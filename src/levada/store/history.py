@@ -1,13 +1,16 @@
 """Reading a journal back: where a run stands."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from io import BytesIO
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from levada.data import codec
+from levada.data.items import Collector
+from levada.data.work import Work
 from levada.node.context import Iteration
 from levada.store import entries
 from levada.store.masking import Mask
@@ -44,6 +47,30 @@ class StepRecord(msgspec.Struct):
         self.outputs = self.error = self.ended_at = self.until = None
 
 
+class Finished:
+    """The iterations of one loop that have finished, in flat memory however many they are."""
+
+    def __init__(self, mask: Mask) -> None:
+        self._in_order = Collector(Work(), mask.found_in)
+        self._count = 0
+        self._early: dict[int, list[Any]] = {}
+
+    def add(self, index: int, iteration: list[Any]) -> None:
+        self._early[index] = iteration
+        while self._count in self._early:
+            self._in_order.append(self._early.pop(self._count))
+            self._count += 1
+
+    @cached_property
+    def _first(self) -> Sequence[Any]:
+        return self._in_order.finish()
+
+    def get(self, index: int) -> Iteration | None:
+        """Nothing may be added after this."""
+        found = self._first[index] if index < self._count else self._early.get(index)
+        return Iteration(*found) if found else None
+
+
 class LogLine(NamedTuple):
     step: str
     time: float
@@ -65,7 +92,7 @@ class History:
         """Set once the run has failed, though its `on_failure` steps may still be to come."""
         self.reopenings: list[float] = []
         self.scopes: dict[str, dict[str, StepRecord]] = {}
-        self.iterations: dict[str, dict[int, Iteration]] = {}
+        self.iterations: dict[str, Finished] = {}
         self.logs: deque[LogLine] = deque(maxlen=MOST_LOG_LINES)
         self.position = -1
         self._folder = runs.folder(run_id)
@@ -90,7 +117,9 @@ class History:
                 self._end(*fields)
             case entries.ITERATED:
                 loop, index, *iteration = fields
-                self.iterations.setdefault(loop, {})[index] = Iteration(*iteration)
+                if loop not in self.iterations:
+                    self.iterations[loop] = Finished(self.mask)
+                self.iterations[loop].add(index, iteration)
                 self.scopes.pop(f"{loop}/{index}/", None)
             case entries.STARTED:
                 self._start(*fields)

@@ -1,8 +1,8 @@
+"""A node for the tests of the engine."""
+
 import asyncio
 import time
 from typing import Any
-
-import pytest
 
 from levada.node import Context, Data, Failure, Node
 
@@ -41,9 +41,3 @@ class Probe(Node, type="probe", effect="pure"):
                 time.sleep(0.01)
         finally:
             EVENTS.append(f"left thread {self.name}")
-
-
-@pytest.fixture
-def events():
-    EVENTS.clear()
-    return EVENTS
