@@ -128,9 +128,9 @@ def _bare_shape(kind: Any, marks: list[Any]) -> Shape:
         return shapes.MappingOf(shape_of(arguments[1] if arguments else Any))
     if kind in shapes.SCALAR_TYPES:
         return shapes.Scalar(kind, _mark(marks, msgspec.Meta))
-    if kind is Expression:
+    if isinstance(kind, type) and issubclass(kind, Expression):
         sees = _mark(marks, Sees)
-        return shapes.Formula(sees.names if sees else ())
+        return shapes.Formula(kind, sees.names if sees else ())
     if isinstance(kind, type) and issubclass(kind, Assembled):
         return shapes.Assembly(kind)
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct):

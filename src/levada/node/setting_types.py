@@ -45,6 +45,21 @@ class Assembled:
         raise NotImplementedError
 
 
+class GuardedExpression(Expression):
+    """An expression that is null where it names something missing, as inside `default`. A dead edge skips no step."""
+
+    __slots__ = ()
+
+    def __init__(self, source: str) -> None:
+        # By itself first, so that a fault is placed in what was written.
+        super().__init__(source)
+        super().__init__(f"default(({source}\n), null)")
+        self.source = source
+
+    def __reduce__(self) -> tuple[type[Expression], tuple[str]]:
+        return GuardedExpression, (self.source,)
+
+
 class FilePath(Assembled):
     """A local path, from the flow's folder. Data in it cannot leave the folder written before it."""
 

@@ -227,7 +227,8 @@ class Formula(Shape):
     expected = "an expression"
     takes_templates = False
 
-    def __init__(self, own_names: tuple[str, ...]) -> None:
+    def __init__(self, kind: type[Expression], own_names: tuple[str, ...]) -> None:
+        self.kind = kind
         self.own_names = own_names
 
     def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
@@ -239,7 +240,7 @@ class Formula(Shape):
         if source.lstrip().startswith("{{"):
             return reading.fault(trail, f"needs {name_of(trail)} to be a bare expression", "leave out the {{ }}")
         try:
-            expression = Expression(source)
+            expression = self.kind(source)
         except ExpressionError as error:
             return reading.bad_expression(error, source, trail)
         reading.uses.append(Use(trail, expression, self.own_names))
