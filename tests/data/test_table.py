@@ -326,3 +326,14 @@ fields = [(Column("text", "VARCHAR"), "repeat(range::VARCHAR, 20)")]
 sort = lambda _: Table(lambda _: Select(fields, "FROM range(700000) ORDER BY hash(range)", heavy=True)).spool().length
 print(sum(ThreadPoolExecutor(3).map(sort, range(3))))"""
     assert python(code, LEVADA_MEMORY_LIMIT="100MB") == "2100000"
+
+
+@pytest.mark.parametrize("given", [lambda rows: rows, pa.Table.to_reader], ids=["table", "stream"])
+def test_arrow_types_that_duckdb_lacks_keep_their_values(given):
+    half, long = pa.array([1.5]).cast(pa.float16()), pa.array([Decimal(10**45 + 1)], pa.decimal256(50, 0))
+    assert Table.from_arrow(given(pa.table({"half": half, "long": long}))).load() == [{"half": 1.5, "long": 10**45 + 1}]
+
+
+def test_arrow_durations_that_would_lose_nanoseconds_are_refused():
+    with pytest.raises(Failure, match='"took" does not fit'):
+        Table.from_arrow(pa.table({"took": pa.array([1001], pa.duration("ns"))}))

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from levada.data.columns import MAX_DECIMAL_DIGITS, Column
+from levada.data.columns import MAX_DECIMAL_DIGITS, Column, identifier
 from levada.problems import Failure
 
 _TYPES: dict[pa.DataType, str] = {
@@ -56,8 +56,31 @@ def _type_of(kind: Any, column: str) -> str:
     raise Failure(f'the column "{column}" is of the Arrow type {kind}, which a table cannot hold; make it text first')
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def scannable(kind: Any) -> Any:
+    """The type in which DuckDB takes all of a value. A decimal past 38 digits is JSON, as it is in a list's table."""
+    if pa.types.is_decimal(kind):
+        return pa.decimal128(kind.precision, kind.scale) if kind.precision <= MAX_DECIMAL_DIGITS else pa.json_()
+    return {"halffloat": pa.float32(), "duration[ns]": pa.duration("us")}.get(str(kind), kind)
+
+
+def conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """The batch with those columns and types, and no value changed. A column that it lacks is null."""
+    if batch.schema == schema:
+        return batch
+    return pa.record_batch([_conformed_column(batch, field) for field in schema], schema=schema)
+
+
+def _conformed_column(batch: pa.RecordBatch, field: "pa.Field[Any]") -> Any:
+    position = batch.schema.get_field_index(field.name)
+    if position < 0:
+        return pa.nulls(batch.num_rows, field.type)
+    array = batch.column(position)
+    if array.type == field.type:
+        return array
+    try:
+        return (array.cast(pa.string()) if isinstance(field.type, pa.JsonType) else array).cast(field.type)
+    except pa.ArrowException as error:
+        raise Failure(f'a value in the column "{field.name}" does not fit {field.type}: {error}') from None
 
 
 def column_of(field: "pa.Field[Any]") -> Column:

@@ -33,6 +33,8 @@ class Term(NamedTuple):
 
     sql: str
     type: str
+    zone: str | None = None
+    """That of the column, if the term is one."""
 
 
 class NoSuchColumn(Failure):
@@ -56,7 +58,8 @@ class Relation(NamedTuple):
 
     def term(self, name: str) -> Term:
         position = self.position(name)
-        return Term(f"{self.alias}.c{position}", self.columns[position].type)
+        column = self.columns[position]
+        return Term(f"{self.alias}.c{position}", column.type, column.zone)
 
     def fields(self) -> list[tuple[Column, str]]:
         """Every column as it is, for a `Select`."""
@@ -74,12 +77,19 @@ class Select(NamedTuple):
     """It holds rows in memory (a sort, a join, groups), so it queues for the memory budget."""
     stops_early: bool = False
     """It may leave rows of its inputs unread."""
+    reads_all: bool = False
+    """It gives no row before it has read all those of its inputs, so a later limit leaves none unread."""
 
 
 def quote(text: str) -> str:
     """Text as an SQL literal."""
     quoted = "'" + text.replace("'", "''") + "'"
     return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
+
+
+def identifier(name: str) -> str:
+    """A name as SQL."""
+    return '"' + name.replace('"', '""') + '"'
 
 
 def quote_path(path: Path) -> str:

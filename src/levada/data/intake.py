@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from levada.data.arrow import inbound
+from levada.data.arrow import by_position, conformed, inbound, scannable
 from levada.data.columns import Column, Select
 from levada.data.definition import ArrowRows
 from levada.data.records import keep, spill, to_arrow
@@ -31,21 +31,19 @@ def from_records(records: Iterable[Record]) -> Table:
 
 def from_arrow(source: Any) -> Table:
     reader = pa.RecordBatchReader.from_stream(source)
-    fields = inbound(reader.schema)
-    names = [f"c{position}" for position in range(len(fields))]
-    if isinstance(source, pa.Table | pa.RecordBatch):
-        return _table(fields, reader.read_all().rename_columns(names), source.num_rows)
+    schema = pa.schema(field.with_type(scannable(field.type)) for field in reader.schema)
+    fields = inbound(schema)
     length = 0
 
-    def renamed() -> Iterator[pa.RecordBatch]:
+    def counted() -> Iterator[pa.RecordBatch]:
         nonlocal length
         for batch in reader:
             length += batch.num_rows
-            yield batch.rename_columns(names)
+            yield conformed(batch, schema)
 
-    schema = pa.schema([field.with_name(name) for field, name in zip(reader.schema, names, strict=True)])
-    scan = keep(pa.RecordBatchReader.from_batches(schema, renamed()))
-    return _table(fields, scan, length)
+    batches = by_position(schema, counted())
+    rows = batches.read_all() if isinstance(source, pa.Table | pa.RecordBatch) else keep(batches)
+    return _table(fields, rows, length)
 
 
 def _typed(columns: Sequence[Column]) -> list[tuple[Column, str]]:

@@ -57,7 +57,14 @@ class Plan:
 
     @property
     def stops_early(self) -> bool:
-        return any(definition.select.stops_early for definition in self.definitions.values())
+        """It may leave rows of a source unread."""
+        cut: set[Table] = set()
+        for table, definition in reversed(self.definitions.items()):
+            if definition.select.stops_early or (table in cut and not definition.select.reads_all):
+                if not definition.recipe.inputs:
+                    return True
+                cut.update(definition.recipe.inputs)
+        return False
 
     @property
     def outdated(self) -> bool:

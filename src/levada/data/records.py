@@ -11,13 +11,12 @@ import pyarrow as pa
 from levada.data import codec
 from levada.data.arrow import by_position, column_of, in_zone
 from levada.data.cells import as_records, to_values
-from levada.data.columns import Column
+from levada.data.columns import MAX_COLUMNS, Column
 from levada.data.inference import Evidence, keys_of
 from levada.data.values import Record, describe, from_json
 from levada.data.work import current_work
 from levada.problems import Failure
 
-MAX_COLUMNS = 10_000
 BATCH_ROWS = 8192
 
 T = TypeVar("T")

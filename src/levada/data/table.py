@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from levada.data.budget import holding
-from levada.data.columns import Column, Relation, Select, quote
+from levada.data.columns import Column, Relation, Select, identifier, quote
 from levada.data.definition import Builder, Definition, Recipe, fresh, relations
 from levada.data.disk import Stamp
 from levada.data.lazy import Lazy
@@ -136,8 +136,8 @@ class Table(Lazy):
             return Select([(Column(name, ""), sql) for name, sql in fields(rows)], f"FROM {rows.sql}")
 
         def copy(cursor: "Cursor", plan: Plan) -> int:
-            names = [column.name.replace('"', '""') for column in plan.columns]
-            sql = plan.sql("SELECT " + ", ".join(f'c{at} AS "{name}"' for at, name in enumerate(names)))
+            names = [identifier(column.name) for column in plan.columns]
+            sql = plan.sql("SELECT " + ", ".join(f"c{at} AS {name}" for at, name in enumerate(names)))
             count: int = cursor.execute(f"COPY ({sql}) TO {quote(str(path.absolute()))} ({options})").fetchall()[0][0]
             return count
 

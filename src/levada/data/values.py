@@ -34,7 +34,14 @@ _KINDS: tuple[tuple[type | tuple[type, ...], str], ...] = (
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
+_LONG_EXPONENT = re.compile(r"[eE][-+]?0*[1-9][0-9]{3}")
 _SURE_DIGITS = 15
+_MAX_DIGITS = 4300
+"""Python converts no longer text to an integer."""
+
+
+class TooManyDigits(Failure, ValueError):
+    """Also a `ValueError`, so that a parser which knows the number's place can name it."""
 
 
 def kind_of(value: object) -> str:
@@ -58,6 +65,8 @@ def parse_number(text: str) -> int | float | Decimal | None:
     """The number that the text spells, as a decimal where a float would lose digits."""
     text = text.strip()
     if _INTEGER.fullmatch(text):
+        if len(text.lstrip("+-")) > _MAX_DIGITS:
+            raise TooManyDigits(f"a number has more than {_MAX_DIGITS:,} digits", "limit_exceeded")
         return int(text)
     return _fraction(text) if _NUMBER.fullmatch(text) else None
 
@@ -66,6 +75,8 @@ def _fraction(text: str) -> float | Decimal:
     number = float(text)
     if len(text) <= _SURE_DIGITS and number and math.isfinite(number):
         return number
+    if _LONG_EXPONENT.search(text):
+        raise Failure("a number has an exponent past 999; put it in quotes", "limit_exceeded")
     exact = Decimal(text)
     return number if Decimal(repr(number)) == exact else exact
 

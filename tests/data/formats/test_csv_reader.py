@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from levada.data import database
 from levada.data.columns import Column, Select
 from levada.data.formats.csv_reader import read_csv
+from levada.data.formats.csv_types import Notation
 from levada.data.formats.options import ReadOptions
 from levada.data.table import Table
 from levada.data.work import Work
@@ -340,3 +341,26 @@ def test_a_file_that_changes_fails_its_reader(read, tmp_path):
     (tmp_path / "rows.csv").write_text("id\n22\n")
     failure = failure_of(table.load)
     assert (failure.code, failure.step) == ("source_changed", "reader")
+
+
+@pytest.mark.parametrize("scale", [0, 1, 2, 3])
+def test_no_quick_test_passes_a_cell_that_the_full_test_refuses(scale):
+    notation = Notation(".", None)
+    cells = notation.fixed(scale) if scale else next(each for each in notation.candidates if each.type == "BIGINT")
+    signs = "(SELECT unnest(['', '0', '1', '9', '.', 'e', '-', '+', '_', ' ', chr(9)]))"
+    short = f"SELECT concat(*COLUMNS(*)) FROM {', '.join(f'{signs} AS sign{at}' for at in range(5))}"
+    long = "VALUES ('0xFFFFF'), ('9e22'), ('101e10'), ('1_01.25'), ('9007199254740993.25'), ('01e-04'), ('0.1_23')"
+    passed = f"FROM ({short} UNION ALL {long}) AS spellings(cell) WHERE {cells.quick[0]('cell', cells.read('cell'))}"
+    [(count, wrong)] = database.fetch(
+        f"SELECT count(*), list(cell) FILTER (({cells.test('cell')}) IS NOT TRUE) {passed}"
+    )
+    assert wrong is None
+    assert count
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("repeats", [1, 2 * MANY])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"], ids=["plain", "mixed line breaks"])
+def test_an_empty_quoted_cell_in_the_only_column_is_null_and_a_blank_line_is_no_row(read, encoding, repeats, ending):
+    table = read(("tag\n" + "a\n" * repeats + f'""{ending}\nb\n').encode(encoding), encoding=encoding)
+    assert [row["tag"] for row in table] == ["a"] * repeats + [None, "b"]

@@ -7,6 +7,7 @@ from resource import RLIMIT_FSIZE, setrlimit
 import pytest
 
 import levada
+from levada.nodes.files.file_reader import FileReader
 
 ROWS = [{"id": 1, "city": "Évora"}, {"id": 2, "city": None}]
 not_as_root = pytest.mark.skipif(os.geteuid() == 0, reason="no file is closed to root")
@@ -133,3 +134,27 @@ steps:
 output: ["{{{{ len(before) }}}}", "{{{{ len(again) }}}}"]
 """)
     assert (run.error, run.output) == (None, [2, 1])
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("values", [[1, None, 2], [None, "a", None], [None]])
+def test_nulls_in_the_only_column_of_a_csv_file_are_read_back(tmp_path, values, header):
+    rows = [{"column_1": value} for value in values]
+    write(tmp_path / "one.csv", rows, header=header)
+    assert list(read(tmp_path / "one.csv", header=header).outputs["out"]) == rows
+
+
+@pytest.mark.parametrize(
+    ("config", "is_table"),
+    [
+        ({"path": "in/*.CSV"}, True),
+        ({"path": "{{ trigger.name }}.parquet"}, True),
+        ({"path": "{{ trigger.name }}", "file_format": "jsonl"}, True),
+        ({"path": "a.json", "as_table": "yes"}, True),
+        ({"path": "a.json"}, False),
+        ({"path": "{{ trigger.name }}"}, False),
+        ({"path": "a", "file_format": "{{ trigger.format }}"}, False),
+    ],
+)
+def test_the_settings_tell_whether_a_reader_gives_a_table(config, is_table):
+    assert FileReader.gives_table(config) is is_table

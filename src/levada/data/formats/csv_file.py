@@ -33,6 +33,11 @@ class Dialect(NamedTuple):
     is_tidy: bool = False
     """It is a copy that `tidied` wrote."""
 
+    @property
+    def has_one_column(self) -> bool:
+        """Then `""` is a row, as there is no other way to tell a null from a blank line."""
+        return len(self.names) == 1
+
 
 class CsvFile(NamedTuple):
     path: Path
@@ -95,7 +100,8 @@ class CsvFile(NamedTuple):
                         f"{'is 1 column' if width == 1 else f'are {width} columns'}; put a cell that holds "
                         f'{delimiter!r} in double quotes, or set "delimiter" or "skip_rows"'
                     )
-                if not (header and line == skipped + 1) and (any(row) if len(row) == width else not is_blank(row)):
+                is_row = (width == 1 or any(row)) if len(row) == width else not is_blank(row)
+                if is_row and not (header and line == skipped + 1):
                     yield line, row if len(row) == width else (row + [""] * width)[:width]
                 line = skipped + reader.line_num + 1
         except csv.Error:

@@ -56,6 +56,8 @@ def _layout(lines: Sequence[str], delimiter: str, options: ReadOptions) -> Layou
     top = next((at for at, row in enumerate(rows) if not is_blank(row)), len(rows))
     if options.header and options.skip_rows is None:
         top = _below_title(rows, top)
+    if not options.header and all(len(row) == 1 for row in rows[top : top + 1]) and [""] in rows[:top]:
+        top = rows.index([""])
     first = rows[top] if top < len(rows) else []
     return Layout(
         delimiter,

@@ -166,9 +166,13 @@ class CsvSource(Source):
             )
             parts.append(f"SELECT {cells} FROM {_scan_sql([file.scanned for file in files], dialect)}")
         rows = f"({' UNION ALL '.join(parts)})"
-        if self.witness is not None:
-            return rows
-        return f"(FROM {rows} WHERE coalesce({', '.join(f'c{at}' for at in range(len(self.guesses)))}) IS NOT NULL)"
+        every = [f"c{at}" for at in range(len(self.guesses))]
+        if self.witness is None:
+            rows = f"(FROM {rows} WHERE coalesce({', '.join(every)}) IS NOT NULL)"
+        if any(file.dialect.has_one_column for file in self.files):
+            cells = ", ".join(f"nullif({cell}, '') AS {cell}" for cell in every)
+            rows = f"(SELECT {cells} FROM {rows})"
+        return rows
 
     def _tidied(self, error: duckdb.Error) -> "CsvSource":
         """With a tidy copy in place of each file that DuckDB cannot parse."""
@@ -203,6 +207,7 @@ def _scan_sql(paths: Sequence[Path], dialect: Dialect) -> str:
         f"read_csv([{', '.join(map(quote_path, paths))}], columns = {{{columns}}}, auto_detect = false, "
         f"header = {dialect.header}, delim = {quote(dialect.delimiter)}, quote = '\"', escape = '\"', "
         f"strict_mode = true, hive_partitioning = false, compression = '{dialect.compression}', "
+        f"allow_quoted_nulls = {not dialect.has_one_column}, "
         f"max_line_size = {dialect.row_bytes}, buffer_size = {4 * dialect.row_bytes}{tidy})"
     )
 

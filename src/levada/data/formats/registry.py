@@ -24,6 +24,8 @@ class Format(NamedTuple):
     defaults: dict[str, Any] = {}
     needs_rows: bool = True
     """It holds rows, and no other value."""
+    is_document: bool = False
+    """It is read as one value, unless a table is asked for."""
 
     def read(self, paths: Sequence[Path], options: ReadOptions) -> Any:
         return _function(self.reader)(paths, self._own(ReadOptions, options))
@@ -58,7 +60,9 @@ _CSV = Format(
 FORMATS = {
     "csv": _CSV,
     "tsv": _CSV._replace(extensions=(".tsv",), defaults={"delimiter": "\t"}),
-    "json": Format((".json",), "json_reader.read_json", "json_writer.write_json", ("encoding",), needs_rows=False),
+    "json": Format(
+        (".json",), "json_reader.read_json", "json_writer.write_json", ("encoding",), needs_rows=False, is_document=True
+    ),
     "jsonl": Format(
         (".jsonl", ".ndjson"), "json_table.read_lines", "json_writer.write_lines", ("encoding",), needs_rows=False
     ),

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from levada.data.arrow import by_position, check_names, inbound
-from levada.data.columns import MAX_DECIMAL_DIGITS, Select
+from levada.data.arrow import by_position, check_names, conformed, inbound, scannable
+from levada.data.columns import Select
 from levada.data.disk import Stamp
 from levada.data.table import Table
 from levada.problems import Failure
@@ -27,18 +27,21 @@ def reading(path: Path, what: str) -> Iterator[None]:
 def scan_files(
     stamps: Sequence[Stamp], schemas: dict[Path, pa.Schema], batches: Callable[[Path], Iterable[pa.RecordBatch]]
 ) -> Table:
-    schema = pa.schema(field.with_type(_scannable(field.type)) for field in _joined(schemas))
+    schema = pa.schema(field.with_type(scannable(field.type)) for field in _joined(schemas))
     fields = inbound(schema)
     if not fields:
         return Table.from_records([])
 
-    def conformed() -> Iterator[pa.RecordBatch]:
+    def all_batches() -> Iterator[pa.RecordBatch]:
         for path in schemas:
             for batch in batches(path):
-                yield pa.record_batch([_column(batch, field, path) for field in schema], schema=schema)
+                try:
+                    yield conformed(batch, schema)
+                except Failure as failure:
+                    raise Failure(f"{path}: {failure.message}") from None
 
     def scan() -> pa.RecordBatchReader:
-        return by_position(schema, conformed())
+        return by_position(schema, all_batches())
 
     return Table(lambda builder: Select(fields, f"FROM {builder.arrow(scan)}"), files=stamps)
 
@@ -66,23 +69,3 @@ def _common(*kinds: Any) -> pa.DataType | None:
     # Arrow would round decimals to floats, and make bytes of text.
     lost = any(str(common).count(word) < str(kind).count(word) for kind in plain for word in ("decimal", "string"))
     return None if lost else common
-
-
-def _scannable(kind: Any) -> Any:
-    """The type in which DuckDB takes all of a value. A decimal past 38 digits is JSON, as it is in a list's table."""
-    if pa.types.is_decimal(kind):
-        return pa.decimal128(kind.precision, kind.scale) if kind.precision <= MAX_DECIMAL_DIGITS else pa.json_()
-    return {"halffloat": pa.float32(), "duration[ns]": pa.duration("us")}.get(str(kind), kind)
-
-
-def _column(batch: pa.RecordBatch, field: "pa.Field[Any]", path: Path) -> Any:
-    position = batch.schema.get_field_index(field.name)
-    if position < 0:
-        return pa.nulls(batch.num_rows, field.type)
-    array = batch.column(position)
-    if array.type == field.type:
-        return array
-    try:
-        return (array.cast(pa.string()) if isinstance(field.type, pa.JsonType) else array).cast(field.type)
-    except pa.ArrowException as error:
-        raise Failure(f'{path}: a value in the column "{field.name}" does not fit {field.type}: {error}') from None

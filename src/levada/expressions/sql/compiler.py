@@ -147,14 +147,21 @@ class Compiler:
         value = self._candidate(node.value) if form is access.probe else self._value(node.value)
         return self._apply(node, form, value, at)
 
-    def _field(self, name: str) -> Operand:
+    def _field(self, name: str, *, as_instant: bool = False) -> Operand:
         try:
             term = self._column(name)
         except NoSuchColumn:
             if not self._guarded:
                 raise
             return constant(None)
-        return constant(None) if term.type == NULL else Operand(*term)
+        if term.zone and not as_instant:
+            raise NoSql(f'the times of "{name}" are in the zone {term.zone}')
+        return constant(None) if term.type == NULL else Operand(term.sql, term.type)
+
+    def _compared(self, node: ast.expr) -> Operand:
+        """Times compare as instants, so a column's zone does not matter."""
+        name = column_name(self._tree, node)
+        return self._value(node) if name is None else self._field(name, as_instant=True)
 
     def _arithmetic(self, node: ast.expr, operator: ast.AST, *operands: Operand) -> Operand:
         if any(operand.type == NULL for operand in operands):
@@ -166,7 +173,7 @@ class Compiler:
         return self._apply(node, _FORMS[type(operator)], *operands)
 
     def _comparison(self, node: ast.Compare) -> Operand:
-        sides = [self._value(side) for side in (node.left, *node.comparators)]
+        sides = [self._compared(side) for side in (node.left, *node.comparators)]
         if not all(side.cheap for side in sides[1:-1]):
             raise NoSql(quoted(self._tree.piece(node)) + "the middle of the chain is too involved")
         tests = [self._test(node, type(op), *sides[at : at + 2]) for at, op in enumerate(node.ops)]

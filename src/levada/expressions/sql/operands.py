@@ -81,7 +81,7 @@ def constant(value: Any) -> Operand:
     if zoned or too_long or (type(value) is Decimal and "+" in str(value)):
         return Operand("", UNWRITTEN, value)
     try:
-        sql, kind = literal(value)
+        sql, kind, _ = literal(value)
     except Failure:
         return Operand("", UNWRITTEN, value)
     return Operand(f"({sql})" if "::" in sql else sql, kind, value)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from levada.data.columns import Column, Relation, Term, quote
+from levada.data.columns import Column, Relation, Term, identifier, quote
 from levada.data.values import Record, as_text
 from levada.expressions import NoSql
 from levada.node import Settings
@@ -147,8 +147,6 @@ def _as_text(value: Term) -> str:
 
 
 def _whole_row(relation: Relation) -> Term:
-    from levada.data.arrow import identifier
-
     names = {column.name.lower() for column in relation.columns if column.name and column.type != "JSON"}
     if not names or len(names) < len(relation.columns):
         raise NoSql("a struct's fields have one type each, and names that differ by more than case")

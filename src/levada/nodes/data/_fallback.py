@@ -9,7 +9,10 @@ from levada.data.columns import Column, NoSuchColumn, Relation, Select, Term
 from levada.data.table import Builder, Table
 from levada.data.values import Record
 from levada.expressions import Expression, NoSql
+from levada.node import Context
 from levada.nodes.data._sql import cast
+
+_FEW_ROWS = 10_000
 
 
 def sql_or(select: Callable[..., Select], stand_in: Callable[[], Table], *inputs: Table) -> Table:
@@ -22,6 +25,24 @@ def sql_or(select: Callable[..., Select], stand_in: Callable[[], Table], *inputs
             return stand_in()
 
     return Table(build, *inputs)
+
+
+def noting_fallback(
+    context: Context, expressions: Sequence[Expression], select: Callable[..., Select], rows: Table
+) -> Callable[..., Select]:
+    """`select`, which logs why it has no SQL, where that costs time and `levada explain` could not tell."""
+
+    def noting(builder: Builder, relation: Relation) -> Select:
+        try:
+            return select(builder, relation)
+        except NoSql as reason:
+            foreseen = any(expression.row_by_row_reason() for expression in expressions)
+            # `row_by_row` is about to spool the rows, so counting them this way is free.
+            if not foreseen and rows.spool().length > _FEW_ROWS:
+                context.log(f"runs row by row: {reason}", "info")
+            raise
+
+    return noting
 
 
 def sql_or_lists(

@@ -72,7 +72,8 @@ class Aggregator(Node, type="aggregator", effect="pure", quick=True):
         keys = [relation.columns[relation.position(name)] for name in self.group_by]
         figures = [aggregation.select(grouping, builder.fail) for aggregation in self.aggregations]
         heavy = bool(keys) or any(aggregation.holds_values for aggregation in self.aggregations)
-        return Select([*zip(keys, grouping.keys, strict=True), *figures], grouping.clauses(), heavy=heavy)
+        fields = [*zip(keys, grouping.keys, strict=True), *figures]
+        return Select(fields, grouping.clauses(), heavy=heavy, reads_all=True)
 
     def _columns(self, rows: Table) -> list[Column]:
         given = {column.name: column for column in rows.columns}

@@ -12,7 +12,7 @@ from levada.data.columns import Column, Relation, Select, Term, literal
 from levada.data.table import Builder
 from levada.expressions import NoSql
 from levada.node import Context, Example, Failure, Node, Record, RowExpression, Rows, Settings, Table
-from levada.nodes.data._fallback import found_term, row_by_row, sql_or
+from levada.nodes.data._fallback import found_term, noting_fallback, row_by_row, sql_or
 from levada.nodes.data._fields import checkpointed, field_names, require_fields
 from levada.nodes.data._sql import cast, column_term, common_type
 
@@ -99,7 +99,11 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
     def run(self, rows: Rows, context: Context) -> Rows:
         if isinstance(rows, list):
             return self._map(context, rows)
-        return sql_or(partial(self._select, context), partial(self._map_row_by_row, context, rows), rows)
+        select, stand_in = partial(self._select, context), partial(self._map_row_by_row, context, rows)
+        return sql_or(noting_fallback(context, self._expressions(), select, rows), stand_in, rows)
+
+    def _expressions(self) -> list[RowExpression]:
+        return [mapping.expression for mapping in self.mappings if mapping.expression]
 
     def _layout(self, names: Sequence[str]) -> dict[str, Mapping | None]:
         """The result's columns, in order, for rows with these fields. One without a mapping passes through."""
@@ -150,7 +154,7 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
 
             return self._fields(given, term, computed.columns)
 
-        expressions = [mapping.expression for mapping in self.mappings if mapping.expression]
+        expressions = self._expressions()
         return row_by_row(rows, expressions, lambda row: {name: read(row) for name, read in readers.items()}, fields)
 
     def _fields(
@@ -160,7 +164,7 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
         made = {column.name: column for column in computed}
 
         def field(mapping: Mapping) -> tuple[Column, str]:
-            sql, kind = term(mapping)
+            sql, kind, _ = term(mapping)
             column = mapping.source_column(relation) or made.get(mapping.name) or Column("", kind)
             return replace(column, name=mapping.name, type=kind), sql
 

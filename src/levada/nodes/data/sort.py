@@ -53,7 +53,8 @@ class Sort(Node, type="sort", effect="pure", quick=True):
             f"{key_term(relation, name).sql} {'DESC' if descending else 'ASC'} NULLS LAST"
             for name, descending in self._keys()
         ]
-        return Select(relation.fields(), f"FROM {numbered(relation)} ORDER BY {', '.join(keys)}, place", heavy=True)
+        clauses = f"FROM {numbered(relation)} ORDER BY {', '.join(keys)}, place"
+        return Select(relation.fields(), clauses, heavy=True, reads_all=True)
 
     examples = [
         Example(

@@ -1,10 +1,13 @@
 import glob
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from levada.data.disk import disk_failure
 from levada.data.formats.options import ReadOptions
 from levada.data.formats.registry import format_of
+from levada.data.values import as_text, parse_boolean
 from levada.node import Data, Example, Failure, FilePath, Node
 from levada.problems import suggest
 
@@ -14,6 +17,14 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
 
     path: FilePath
     """A file, or a glob such as `inbox/**/*.csv`, whose files are joined by column name, in name order."""
+
+    @classmethod
+    def gives_table(cls, config: Mapping[str, Any]) -> bool:
+        try:
+            found = format_of(str(config.get("path")), config.get("file_format"))
+        except (Failure, KeyError, TypeError):
+            return False
+        return not found.is_document or bool(parse_boolean(as_text(config.get("as_table"))))
 
     def run(self) -> Data:
         try:
