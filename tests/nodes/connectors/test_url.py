@@ -31,7 +31,8 @@ def test_query_is_added_to_the_urls_own(call, server):
 
 
 @pytest.mark.parametrize(
-    ("path", "given"), [("/a/{{ data }}/b", ".."), ("/a/{{ data }}", "."), ("/a/{{ data }}{{ data }}?b", ".")]
+    ("path", "given"),
+    [("/a/{{ data }}/b", ".."), ("/a/{{ data }}", "."), ("/a/{{ data }}", ""), ("/a/{{ data }}{{ data }}?b", ".")],
 )
 def test_dots_from_data_cannot_climb(call, server, path, given):
     assert '".."' in call(path, given)["error"]["message"]

@@ -64,9 +64,9 @@ class Url(Assembled):
                 if "?" not in text:
                     in_path.append(text.rfind("/") + 1)
                 text += quote(as_text(piece.value), safe="")
-        # Servers resolve a segment of dots even when it is percent-encoded.
-        if any(unquote(re.split("[/?#]", text[start:])[0]).strip() in (".", "..") for start in in_path):
-            raise ValueError('must not get "." or ".." from a template as a part of its path')
+        # Servers resolve a segment of dots even when it is percent-encoded. An empty one names the whole collection.
+        if any(unquote(re.split("[/?#]", text[start:])[0]).strip() in ("", ".", "..") for start in in_path):
+            raise ValueError('must not get ".", ".." or nothing from a template as a part of its path')
         return cls.parse(text, from_data=from_data, is_secret=is_secret)
 
     def join(self, link: str) -> Self:
