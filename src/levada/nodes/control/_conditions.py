@@ -19,6 +19,7 @@ class Condition(Settings):
     """A node adds `field`, in the form that suits it."""
 
     operator: OperatorName
+    """The test."""
     value: Any = UNSET
     """What the field is compared with. If a template gives null, every positive test fails."""
     id: str | None = None

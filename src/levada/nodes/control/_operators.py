@@ -1,12 +1,12 @@
 """The operators of `conditions`, each as an expression over `{field}` and `{value}`."""
 
 from collections.abc import Callable
-from datetime import UTC, date
+from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from levada.data.values import as_text, describe, parse_number
-from levada.expressions.moments import aware, read_iso
+from levada.expressions.moments import read_iso
 
 
 class Operator(NamedTuple):
@@ -28,7 +28,7 @@ def _moment(value: Any) -> Any:
     moment = read_iso(value) if isinstance(value, str) else value
     if not isinstance(moment, date):
         raise ValueError(f'needs "value" to be a date or a time such as 2027-03-01T09:00:00Z, not {describe(value)},')
-    return aware(moment).astimezone(UTC)
+    return moment
 
 
 def _pair(name: str, opposite: str, test: str, read: Callable[[Any], Any] | None = None) -> dict[str, Operator]:

@@ -58,7 +58,12 @@ class ConditionalBranch(ConditionNode, type="conditional_branch", effect="pure",
         return matched
 
     examples = [
-        Example({"condition": "data.amount > 100"}, given={"amount": 250}, ports={"true": {"amount": 250}}),
+        Example(
+            {"condition": "data.amount > 100"},
+            given={"amount": 250},
+            out={"branch": "true", "matched": [True]},
+            ports={"true": {"amount": 250}},
+        ),
         Example(
             {
                 "conditions": [

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from msgspec import UNSET
@@ -20,6 +21,11 @@ class ErrorHandler(Node, type="error_handler", effect="pure", quick=True):
     def __post_init__(self) -> None:
         if self.strategy == "fallback" and self.fallback_value is UNSET:
             raise ValueError('needs a "fallback_value" for the strategy "fallback"')
+
+    @classmethod
+    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
+        if "fallback_value" in config and "strategy" not in config:
+            raise ValueError('needs "strategy: fallback" to use its "fallback_value"')
 
     def run(self, error: Any, context: Context) -> Data:
         fields = error if isinstance(error, dict) else {}
