@@ -127,10 +127,13 @@ class Plan:
     def sql(self, select: str | None = None) -> str:
         """The query for the root's rows, or for a `select` from them."""
         checked = self.checked()
+        joins = any(each.select.heavy and len(each.given) > 1 for each in self.definitions.values())
         parts = []
         for table, definition in self.definitions.items():
-            source = definition.recipe.build
-            sql = select_sql(source.select(checked.get(table, frozenset()))) if isinstance(source, Source) else None
+            source, sql = definition.recipe.build, None
+            if isinstance(source, Source):
+                rows = source.select_for_join if joins else source.select
+                sql = select_sql(rows(checked.get(table, frozenset())))
             # A materialized part would lose the order of its rows.
             parts.append(f"{table.name} AS NOT MATERIALIZED ({sql or definition.sql})")
         return f"WITH {', '.join(parts)} {select or 'SELECT *'} FROM {self.root.name}"

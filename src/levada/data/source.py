@@ -22,6 +22,10 @@ class Source(ABC):
         """The rows, whose names are final. They must fail if a `checked` column was guessed wrong: see `guarded`."""
 
     @abstractmethod
+    def select_for_join(self, checked: frozenset[int]) -> Select:
+        """As `select`, in a form whose size DuckDB can tell: a join holds in memory the side that seems smaller."""
+
+    @abstractmethod
     def settled(self, positions: frozenset[int]) -> "Source":
         """This source with those columns read to the end, in one pass. A fault in the file is a `Failure`."""
 

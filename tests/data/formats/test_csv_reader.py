@@ -1,4 +1,5 @@
 import gzip
+import re
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -11,6 +12,7 @@ from levada.data.columns import Column, Select
 from levada.data.formats.csv_reader import read_csv
 from levada.data.formats.csv_types import Notation
 from levada.data.formats.options import ReadOptions
+from levada.data.plan import Plan
 from levada.data.table import Table
 from levada.data.work import Work
 from levada.problems import Failure
@@ -364,3 +366,17 @@ def test_no_quick_test_passes_a_cell_that_the_full_test_refuses(scale):
 def test_an_empty_quoted_cell_in_the_only_column_is_null_and_a_blank_line_is_no_row(read, encoding, repeats, ending):
     table = read(("tag\n" + "a\n" * repeats + f'""{ending}\nb\n').encode(encoding), encoding=encoding)
     assert [row["tag"] for row in table] == ["a"] * repeats + [None, "b"]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["large on the left", "large on the right"])
+def test_a_join_holds_the_smaller_file_in_memory(read, order):
+    def join(_, left, right):
+        on = f"{left.term('tag').sql} = {right.term('tag').sql}"
+        return Select(left.fields() + right.fields(), f"FROM {left.sql} JOIN {right.sql} ON {on}", heavy=True)
+
+    sides = [read(late(17, 18), "large.csv"), read("tag,a,b,c\nusual,x,y,z\n", "small.csv")]
+    joined = Table(join, *sides[::order])
+    [(_, plan)] = database.fetch(f"EXPLAIN (ANALYZE, FORMAT json) {Plan(joined).sql()}")
+    # A hash join holds its second child.
+    assert re.findall(r'(large|small)\.csv"', plan) == ["large", "small"]
+    assert len(joined) == MANY

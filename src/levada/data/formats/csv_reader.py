@@ -26,6 +26,8 @@ SAMPLE_CELLS = 16_000
 SMALL_BYTES = 100_000
 """Files of up to this size are their own sample."""
 _NO_WITNESS = -1
+_BYTES_PER_PLANNED_ROW = 50
+_PLANNED_ANYWAY = 1000
 
 
 def read_csv(paths: Sequence[Path], options: ReadOptions) -> Table:
@@ -37,8 +39,9 @@ def read_csv(paths: Sequence[Path], options: ReadOptions) -> Table:
     notation = Notation(options.decimal or find_decimal_mark([file.layout for file in files]), options.date_format)
     names = list(dict.fromkeys(name for file in files for name in file.layout.names))
     everything = frozenset(range(len(names)))
-    source = CsvSource(files, notation, _declared(names, options, notation), _witness(files, names), everything)
-    if sum(stamp.size for stamp in stamps) <= SMALL_BYTES and all(file.dialect.compression == "none" for file in files):
+    size = sum(stamp.size for stamp in stamps)
+    source = CsvSource(files, size, notation, _declared(names, options, notation), _witness(files, names), everything)
+    if size <= SMALL_BYTES and all(file.dialect.compression == "none" for file in files):
         return Table(source.settled(everything), files=stamps)
     return Table(source.surveyed(everything, f"LIMIT {max(100, SAMPLE_CELLS // len(names))}"), files=stamps)
 
@@ -87,6 +90,8 @@ def _witness(files: Sequence[CsvFile], names: list[str]) -> int | None:
 @dataclass(frozen=True)
 class CsvSource(Source):
     files: tuple[CsvFile, ...]
+    size: int
+    """Of all the files, in bytes."""
     notation: Notation
     guesses: tuple[Guess, ...]
     witness: int | None
@@ -94,8 +99,20 @@ class CsvSource(Source):
     unsure: frozenset[int]
 
     def select(self, checked: frozenset[int]) -> Select:
+        return self._typed(self._scan, checked)
+
+    def select_for_join(self, checked: frozenset[int]) -> Select:
+        """DuckDB takes a file that it has not sniffed for 42 rows. These others count in its plan, and never come."""
+        count = self.size // _BYTES_PER_PLANNED_ROW
+        cells = ", ".join(["range::VARCHAR"] * len(self.guesses))
+        planned = f"SELECT {cells} FROM range({count}) WHERE range = ~range"
+        return self._typed(
+            f"(FROM {self._scan} UNION ALL {planned})" if count > _PLANNED_ANYWAY else self._scan, checked
+        )
+
+    def _typed(self, scan: str, checked: frozenset[int]) -> Select:
         values = ", ".join(f"{each.cells.read(f'c{at}')} AS v{at}" for at, each in enumerate(self.guesses))
-        rows = f"(SELECT *, {values} FROM {self._scan})"
+        rows = f"(SELECT *, {values} FROM {scan})"
         fields = [(Column(each.name, each.cells.type), f"v{at}") for at, each in enumerate(self.guesses)]
         if not self.unsure:
             return Select(fields, f"FROM {rows}")
