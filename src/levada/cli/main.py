@@ -15,6 +15,8 @@ COMMANDS = {
     "run": "run",
     "validate": "check",
     "explain": "check",
+    "test": "test",
+    "init": "init",
     "resume": "resume",
     "approve": "resume",
     "runs": "runs",

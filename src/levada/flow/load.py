@@ -15,6 +15,8 @@ from levada.flow.model import OUTPUT, CheckedFlow, next_of
 from levada.flow.names import Level
 from levada.flow.report import Place, Report
 from levada.flow.syntax import FlowKeys, read_keys
+from levada.flow.test_check import faults_of
+from levada.flow.test_keys import FlowTest
 from levada.node.reading import Reading
 from levada.problems import Invalid, Problem, suggest
 
@@ -48,7 +50,7 @@ def load_text(text: str, path: Path) -> CheckedFlow:
     report = Report(whole_path, str(path), text)
     flow = None
     try:
-        document = Document(_ESCAPE.sub(_join_halves, text) if path.suffix == ".json" else text)
+        document = parse(text, path)
     except Malformed as error:
         report.add(f"the file cannot be parsed: {error.slip.message}", error.slip.span)
     else:
@@ -68,6 +70,11 @@ def load_value(written: dict[str, Any], path: Path) -> CheckedFlow:
     if report.problems or flow is None:
         raise Invalid([Problem(message=each.message, hint=each.hint, step=each.step) for each in report.problems])
     return flow
+
+
+def parse(text: str, path: Path) -> Document:
+    """Raises `Malformed`."""
+    return Document(_ESCAPE.sub(_join_halves, text) if path.suffix == ".json" else text)
 
 
 def _join_halves(escape: re.Match[str]) -> str:
@@ -90,7 +97,7 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
     on_failure = None
     if keys.on_failure:
         on_failure = check_graph(keys.on_failure.steps, {OUTPUT: None}, Level(state), place.at("on_failure"))
-    return CheckedFlow(
+    flow = CheckedFlow(
         name=keys.name or path.stem,
         key=keys.name or str(path),
         path=path,
@@ -101,6 +108,16 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
         on_failure=on_failure,
         input_schema=_input_schema(keys, place),
     )
+    if isinstance(written.get("tests"), list):
+        _check_tests(written["tests"], flow, place.at("tests")._replace(subject="the test"))
+    return flow
+
+
+def _check_tests(written: list[Any], flow: CheckedFlow, place: Place) -> None:
+    for position, given in enumerate(written):
+        # Each is read again by itself, so that a fault in one key hides no wrong name in another.
+        test = read_keys(FlowTest, given if isinstance(given, dict) else {}, Reading(flow.folder, templates=False))
+        place.at(position).faults(list(faults_of(test, flow)))
 
 
 def _input_schema(keys: FlowKeys, place: Place) -> InputSchema | None:

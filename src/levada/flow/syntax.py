@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import UNSET, Meta, field
 
+from levada.flow.test_keys import FlowTest
 from levada.node import Duration, Expression, PositiveInt, Settings
 from levada.node.groups import group_of
 from levada.node.reading import BAD, Reading
@@ -89,6 +90,8 @@ class FlowKeys(Settings):
     """The run's result: any value, with templates."""
     on_failure: OnFailure | None = None
     """Steps that run when the run fails, with the error as `trigger`."""
+    tests: list[FlowTest] = []
+    """What `levada test` runs."""
 
 
 def read_keys(kind: type[S], given: dict[str, Any], reading: Reading) -> S:

@@ -1,0 +1,45 @@
+"""Which files in a folder are flows."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from levada.data.yaml import Malformed
+from levada.flow.load import MAX_FILE_BYTES, parse
+
+_FLOW_KEY = re.compile(r'^(steps|tests)\s*:|"steps"\s*:', re.MULTILINE)
+
+
+def flow_files(path: Path) -> Iterator[Path]:
+    """A file that is named is taken for a flow; one that is found must look like one."""
+    if not path.is_dir():
+        yield path
+        return
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        files = (Path(folder, name) for name in sorted(names) if name.endswith((".yaml", ".yml", ".json")))
+        yield from filter(_looks_like_flow, files)
+
+
+def _looks_like_flow(path: Path) -> bool:
+    """A broken flow must count, or its tests would pass by being left out."""
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        return False
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "steps" not in text and "tests" not in text:
+        return False
+    try:
+        written = parse(text, path).value
+    except Malformed:
+        return bool(_FLOW_KEY.search(text))
+    if not isinstance(written, dict):
+        return False
+    steps, tests = written.get("steps"), written.get("tests")
+    has_steps = isinstance(steps, dict) and (not steps or _any_has(steps.values(), "type"))
+    return has_steps or (isinstance(tests, list) and _any_has(tests, "expect", "mock"))
+
+
+def _any_has(items: Any, *keys: str) -> bool:
+    return any(isinstance(item, dict) and key in item for item in items for key in keys)
