@@ -88,7 +88,8 @@ def _example(type: str, example: Example) -> str:
         **{f"file {name}": text for name, text in example.files.items()},
         **({} if example.given is None else {"in": example.given}),
         **example.inputs,
-        **({"fails as": example.fails} if example.fails else {"out": example.out}),
+        **({} if example.out is None else {"out": example.out}),
+        **({"fails as": example.fails} if example.fails else {}),
         **example.ports,
         **{f"writes {name}": text for name, text in example.writes.items()},
     }
