@@ -352,7 +352,7 @@ def test_no_quick_test_passes_a_cell_that_the_full_test_refuses(scale):
     signs = "(SELECT unnest(['', '0', '1', '9', '.', 'e', '-', '+', '_', ' ', chr(9)]))"
     short = f"SELECT concat(*COLUMNS(*)) FROM {', '.join(f'{signs} AS sign{at}' for at in range(5))}"
     long = "VALUES ('0xFFFFF'), ('9e22'), ('101e10'), ('1_01.25'), ('9007199254740993.25'), ('01e-04'), ('0.1_23')"
-    passed = f"FROM ({short} UNION ALL {long}) AS spellings(cell) WHERE {cells.quick[0]('cell', cells.read('cell'))}"
+    passed = f"FROM ({short} UNION ALL {long}) AS spellings(cell) WHERE {cells.quick('cell', cells.read('cell'))}"
     [(count, wrong)] = database.fetch(
         f"SELECT count(*), list(cell) FILTER (({cells.test('cell')}) IS NOT TRUE) {passed}"
     )

@@ -29,12 +29,11 @@ class CellType(NamedTuple):
     type: str
     test: Sql
     read: Sql
-    quick: tuple[Quick, ...] = ()
-    """Tried in order. Each is true only of cells that fit."""
+    quick: Quick | None = None
 
     def fits(self, cell: str, value: str | None = None) -> str:
         """SQL that is true if the cell is of this type or empty. `value` is the cell, if it has been read already."""
-        quick = "".join(f"WHEN {test(cell, value or self.read(cell))} THEN true " for test in self.quick)
+        quick = f"WHEN {self.quick(cell, value or self.read(cell))} THEN true " if self.quick else ""
         return f"CASE {quick}WHEN {cell} IS NULL OR {self.test(cell)} THEN true ELSE trim({cell}) = '' END"
 
 
@@ -42,7 +41,7 @@ def _spelled(pattern: str, cell: str) -> str:
     return f"regexp_full_match({cell}, {quote(f' *({pattern}) *')})"
 
 
-def _cast(type: str, pattern: str, *quick: Quick) -> CellType:
+def _cast(type: str, pattern: str, quick: Quick | None = None) -> CellType:
     def read(cell: str) -> str:
         return f"TRY_CAST({cell} AS {type})"
 
@@ -57,29 +56,6 @@ def _boolean(true: str, false: str) -> CellType:
     )
 
 
-def _fills_its_cell(cell: str, value: str) -> str:
-    """A positive integer with a digit for each byte leaves no room for a sign, a point or a space.
-
-    Only hexadecimal, which starts with 0, and an exponent, which gives two zeros or more, can be as short.
-    """
-    least = [10**power for power in range(18)]
-    return f"{cell} >= '1' AND {value} >= {least}[strlen({cell})] AND {value} % 100 <> 0"
-
-
-def _fills_its_decimals(scale: int) -> Quick:
-    """Likewise a float that needs `scale` decimals, and a whole digit for each other byte but the point.
-
-    Below 1, an exponent can be as short: with up to two decimals, only one that is rightly spelled, as `4e-2` is.
-    """
-    whole = _FLOAT_DIGITS - scale
-    least = ["NULL"] * (scale + 1) + ["0" if scale <= 2 else "1"] + [f"1e{power}" for power in range(1, whole)]
-    shift = f"1e{scale - 1}"
-    return lambda cell, value: (
-        f"{cell} >= '0' AND {value} < 1e{whole} AND {value} >= ([{', '.join(least)}]::DOUBLE[])[strlen({cell})] "
-        f"AND floor({value} * {shift} + 5e-1) / {shift} <> {value}"
-    )
-
-
 def _same_integer(cell: str, value: str) -> str:
     return f"{value}::VARCHAR = {cell}"
 
@@ -91,7 +67,7 @@ def _dashed_date(cell: str, value: str) -> str:
 # The test is always true, but makes DuckDB look at the bytes.
 TEXT = CellType("VARCHAR", lambda cell: f"{cell} <> ''", lambda cell: cell)
 NOTHING = CellType("NULL", lambda _: "false", lambda _: "NULL")
-_INTEGER = _cast("BIGINT", "0|-?[1-9][0-9]*", _fills_its_cell, _same_integer)
+_INTEGER = _cast("BIGINT", "0|-?[1-9][0-9]*", _same_integer)
 _DATE = _cast("DATE", _DAY, _dashed_date)
 _TIMESTAMP = _cast("TIMESTAMP", _MOMENT)
 _ZONED = _cast("TIMESTAMPTZ", f"{_MOMENT}(Z|[-+][01][0-9](:?[0-5][0-9])?)")
@@ -146,18 +122,15 @@ class Notation:
             "DOUBLE",
             test,
             read,
-            (lambda cell, _: f"strlen({cell}) <= {_FLOAT_DIGITS} AND regexp_full_match({cell}, '{short}')",),
+            lambda cell, _: f"strlen({cell}) <= {_FLOAT_DIGITS} AND regexp_full_match({cell}, '{short}')",
         )
 
     def fixed(self, scale: int) -> CellType:
         """A float again, but quicker to test where nearly all cells have that many decimals."""
         if self._mark != "." or not 0 < scale < _FLOAT_DIGITS:
             return self.double
-
-        def same_text(cell: str, value: str) -> str:
-            return f"TRY_CAST({value} AS DECIMAL({_FLOAT_DIGITS},{scale}))::VARCHAR = {cell}"
-
-        return self.double._replace(quick=(_fills_its_decimals(scale), same_text))
+        type = f"DECIMAL({_FLOAT_DIGITS},{scale})"
+        return self.double._replace(quick=lambda cell, value: f"TRY_CAST({value} AS {type})::VARCHAR = {cell}")
 
     def digits(self, cell: str) -> tuple[str, str]:
         """SQL for the number of digits before the mark, and after it."""
@@ -196,7 +169,7 @@ class Notation:
     def _declarable(self) -> dict[str, CellType]:
         times = [_DATE, _cast("TIME", f"{_MINUTE}({_SECOND})?"), _cast("TIMESTAMP", f"{_MOMENT}|{_DAY}"), _ZONED]
         by_type = {each.type.lower(): each for each in (*times, *self._formatted)}
-        integer = self._number("BIGINT", f"[0-9]+({self._point}0+)?")._replace(quick=_INTEGER.quick)
+        integer = self._number("BIGINT", f"[0-9]+({self._point}0+)?")._replace(quick=_same_integer)
         number = self._number("DOUBLE", f"[0-9]*({self._point}[0-9]*)?([eE][-+]?[0-9]+)?")
         return {
             **dict.fromkeys(("text", "string"), TEXT),

@@ -19,7 +19,7 @@ _ROUNDED = re.compile(r"\b(U?HUGEINT|INTERVAL)\b")
 def write_parquet(rows: list[Record] | Table, path: Path, options: WriteOptions) -> int:
     table = typed_table(rows, "Parquet")
     if _survive_copy(table.columns):
-        return table.copy_to(path, _named, "FORMAT parquet, WRITE_BLOOM_FILTER false")
+        return table.copy_to(path, _named, "FORMAT parquet")
     return _write_batches(table, path)
 
 
