@@ -154,3 +154,35 @@ def test_a_json_flow_is_read_as_json_tools_write_it(write_flow):
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     (tmp_path / "flow.yaml").write_bytes(b"\xef\xbb\xbfsteps: {}\r\noutput: |\r\n  a\r\n  b\r\n")
     assert levada.load(tmp_path / "flow.yaml").run().output == "a\nb\n"
+
+
+@pytest.mark.parametrize(
+    ("later", "warns"),
+    [
+        ("{type: noop, from: ask}", True),
+        ("{type: noop, after: ask}", True),
+        ("{type: noop, from: ask.approved}", False),
+        ("{type: noop, when: ask.decision == 'approved'}", False),
+    ],
+)
+def test_a_decision_that_nothing_heeds_is_warned_of(cli, write_flow, later, warns):
+    done = cli("validate", write_flow(f"steps:\n  ask: {{type: human_approval}}\n  pay: {later}"))
+    assert (done.returncode, '"ask.approved"' in done.stderr) == (0, warns)
+
+
+def test_a_secret_reference_within_text_is_warned_of(write_flow):
+    flow = levada.load(write_flow("steps: {a: {type: log, config: {message: 'Bearer secret:api'}}}"))
+    assert '{{ secret("api") }}' in str(flow.checked.warnings[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("steps:\n  a:\n    type: noop\n    when:\n", 'empty "when"'),
+        ("steps:\n\ta: {type: noop}\n", "not tabs"),
+        ("steps: {a: {type: filtr_x}}", "nodes list"),
+        ("state: {s: {initial: '{{ run.id }}', next: 1}}\nsteps: {}", "default(state.s"),
+    ],
+)
+def test_other_slips_are_named(problems, text, said):
+    assert said in str(problems(text)[0])

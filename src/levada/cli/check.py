@@ -3,8 +3,8 @@
 import click
 
 from levada.cli.output import json_option, print_columns, print_json
+from levada.cli.report import load_and_warn
 from levada.flow import explain as explaining
-from levada.flow.load import load_file
 from levada.flow.model import Graph
 from levada.problems import Invalid, Problem
 
@@ -15,9 +15,10 @@ from levada.problems import Invalid, Problem
 def validate(flows: tuple[str, ...], as_json: bool) -> None:
     """Check flows without running them."""
     problems: list[Problem] = []
+    warnings: list[Problem] = []
     for path in flows:
         try:
-            load_file(path)
+            warnings += load_and_warn(path).warnings
         except Invalid as invalid:
             problems += invalid.problems
         else:
@@ -25,14 +26,14 @@ def validate(flows: tuple[str, ...], as_json: bool) -> None:
     if problems:
         raise Invalid(problems)
     if as_json:
-        print_json({"status": "valid", "problems": []})
+        print_json({"status": "valid", "problems": [], "warnings": warnings})
 
 
 @click.command()
 @click.argument("flow")
 def explain(flow: str) -> None:
     """Show the order of a flow's steps, and which fuse into one query."""
-    checked = load_file(flow)
+    checked = load_and_warn(flow)
     _print_plan(checked.graph)
     if checked.on_failure:
         click.echo("\nIf the run fails:")

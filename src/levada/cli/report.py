@@ -6,9 +6,17 @@ import click
 
 from levada.cli.output import duration, local_time, plain, print_json, print_value
 from levada.engine.result import Run
+from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
 
 COLOURS = {"succeeded": "green", "failed": "red", "waiting": "yellow", "running": "cyan", "cancelled": "magenta"}
+
+
+def load_and_warn(path: str) -> CheckedFlow:
+    flow = load_file(path)
+    for warning in flow.warnings:
+        click.secho(f"warning: {warning}", fg="yellow", err=True)
+    return flow
 
 
 def shown_output(run: Run) -> Any:

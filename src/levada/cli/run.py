@@ -7,12 +7,11 @@ from typing import Any
 import click
 
 from levada.cli.output import json_option
-from levada.cli.report import report
+from levada.cli.report import load_and_warn, report
 from levada.cli.sitting import sit_through
 from levada.data.values import from_json
 from levada.engine.engine import Engine
 from levada.engine.run import ActiveRun
-from levada.flow.load import load_file
 from levada.problems import Failure, Invalid
 
 
@@ -22,7 +21,7 @@ from levada.problems import Failure, Invalid
 @json_option
 def run(flow: str, written: str | None, as_json: bool) -> int:
     """Run a flow."""
-    checked = load_file(flow)
+    checked = load_and_warn(flow)
     input = None if written is None else read_json(written, "--input")
 
     async def begin(engine: Engine) -> list[ActiveRun]:

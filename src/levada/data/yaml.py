@@ -66,6 +66,8 @@ class Document:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
             line, column = (mark.line, mark.column) if mark else (0, 0)
+            if "".join(text.split("\n")[line : line + 1])[column : column + 1] == "\t":
+                raise Malformed("YAML is indented with spaces, not tabs", Span(line, column, line, column)) from None
             raise Malformed(
                 f"{error.problem} {error.context or ''}".strip(), Span(line, column, line, column)
             ) from None

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import UNSET
 
 from levada.data.yaml import Trail
-from levada.flow.model import OUTPUT, Graph, Result, Step
+from levada.flow.model import OUTPUT, Graph, Reader, Result, Step
 from levada.flow.names import RESERVED, Known, Level
 from levada.flow.order import ordered
 from levada.flow.report import Place
@@ -42,7 +42,21 @@ def check_graph(written: dict[str, Any], results: dict[Trail, Any], level: Level
             check_inputs(step, where)
     read = {trail: _read_result(value, level, place.at(*trail)) for trail, value in results.items()}
     steps = ordered({step.id: step for step, _, _ in declared}, list(read.values()), place.at("steps"))
+    for step, where, _ in declared:
+        if step.node.declaration.decides:
+            _warn_if_unheeded(step, where, list(read.values()))
     return Graph(steps, level.variables, read)
+
+
+def _warn_if_unheeded(step: Step, place: Place, results: list[Result]) -> None:
+    readers: list[Reader] = [*results, *step.successors]
+    expressions = [expression for reader in readers for expression in reader.expressions]
+    is_named = any(reference.name in (step.id, "data") for each in expressions for reference in each.references)
+    is_named |= any(later.node.declaration.joins for later in step.successors)
+    if step.successors and step.wanted.keys() <= {"out", "error"} and not is_named:
+        port = step.node.all_ports(step.keys.config or {})[1]
+        hint = f'to follow the decision, write "{step.id}.{port}" there'
+        place.warning(f'decides nothing: "{step.successors[0].id}" runs whatever the outcome', hint, on_key=True)
 
 
 def _read_result(written: Any, level: Level, place: Place) -> Result:
@@ -58,6 +72,8 @@ def _declare(name: str, written: Any, level: Level, place: Place) -> tuple[Step,
     _check_id(name, level, place)
     reading = Reading(place.report.folder, templates=False, noun="key")
     keys = read_keys(StepKeys, written if isinstance(written, dict) else {}, reading)
+    if isinstance(written, dict) and written.get("when", True) is None:
+        reading.fault(("when",), 'has an empty "when"', "write a condition, or remove the key", on_key=True)
     node = find_node(keys.type)
     if node:
         place = place._replace(subject=f'step "{name}" ({keys.type})')
@@ -95,6 +111,8 @@ def _read_settings(step: Step, level: Level, place: Place) -> None:
     uses = [use._replace(own_names=body_names) if body_names and use.own_names else use for use in reading.uses]
     step.uses = uses
     step.needs += level.link_uses(step, uses, place.at("config"), has_data=bool(step.keys.source))
+    for trail, message, hint in reading.doubts:
+        place.at("config", *trail).warning(message, hint)
     if reading.faults:
         return
     source = step.keys.source

@@ -92,6 +92,10 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
         place.at("steps").problem('needs the key "steps", with the steps under it', on_key=True)
 
     state = tuple(written["state"]) if isinstance(written.get("state"), dict) else ()
+    for name, kept in keys.state.items():
+        if isinstance(kept.initial, str) and "{{" in kept.initial:
+            hint = f"leave it out, and write default(state.{name}, ...) where it is read"
+            place.at("state", name, "initial").problem('takes no template in "initial"', hint)
     results = {OUTPUT: keys.output} | {next_of(name): kept.next for name, kept in keys.state.items()}
     graph = check_graph(keys.steps or {}, results, Level(state), place)
     on_failure = None
@@ -107,6 +111,7 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
         graph=graph,
         on_failure=on_failure,
         input_schema=_input_schema(keys, place),
+        warnings=place.report.warnings,
     )
     if isinstance(written.get("tests"), list):
         _check_tests(written["tests"], flow, place.at("tests")._replace(subject="the test"))

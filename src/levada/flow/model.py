@@ -10,6 +10,7 @@ from levada.flow.input_schema import InputSchema
 from levada.flow.syntax import FlowKeys, StepKeys
 from levada.node import Node
 from levada.node.reading import Pending, Use
+from levada.problems import Problem
 
 
 class Edge(NamedTuple):
@@ -43,6 +44,7 @@ class Reader:
         """Steps and variables whose values it reads, those of the graphs around it too."""
         self.port_owners: set[str] = set()
         """Steps that it reads through `ports`."""
+        self.expressions: list[Expression] = []
         self.needs_of: dict[Expression, list[Edge]] = {}
         """The edges without which each of its expressions cannot be evaluated."""
 
@@ -130,6 +132,7 @@ class CheckedFlow(NamedTuple):
     graph: Graph
     on_failure: Graph | None
     input_schema: InputSchema | None
+    warnings: list[Problem]
 
     @property
     def initial_state(self) -> dict[str, Any]:

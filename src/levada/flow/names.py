@@ -53,14 +53,15 @@ class Level:
     def is_variable(self, name: str) -> bool:
         return name in GLOBALS or any(name in level.variables for level in self.levels())
 
-    def visible(self) -> list[str]:
-        return [name for level in self.levels() for name in (*level.steps, *level.variables)] + ["trigger"]
+    def visible(self, to: Place) -> list[str]:
+        names = [name for level in self.levels() for name in (*level.steps, *level.variables)]
+        return [name for name in (*names, "trigger") if name != to.step]
 
     def link(self, reader: Reader, edge: Edge, place: Place, *, reads: bool = True) -> bool:
         """Make `reader` wait for a step's port, if there is one."""
         known = self.find(edge.step)
         if known is None:
-            hint = suggest(edge.step, self.visible(), "steps")
+            hint = suggest(edge.step, self.visible(place), "steps")
             place.problem(f'names "{edge.step}", which is no step', hint, piece=edge.step)
             return False
         if edge.port and known.ports and edge.port not in known.ports:
@@ -86,6 +87,7 @@ class Level:
         """Link all that some expressions name. Gives the edges without which they cannot be evaluated."""
         needs = []
         for use in uses:
+            reader.expressions.append(use.expression)
             for reference in use.references:
                 if has_data and reference.name == "data":
                     continue
@@ -110,7 +112,7 @@ class Level:
         elif self.is_variable(name):
             self._depend(reader, name, reads=True)
         elif not sees_fields:
-            hint = _ONLY_IN.get(name) or suggest(name, [*self.visible(), "data", "state", "run"], "names")
+            hint = _ONLY_IN.get(name) or suggest(name, [*self.visible(place), "data", "state", "run"], "names")
             place.problem(f'uses the name "{name}", which is not known here', hint, piece=name)
         return None
 

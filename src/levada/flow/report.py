@@ -14,6 +14,8 @@ class Report:
     def __init__(self, path: Path, shown_as: str, text: str) -> None:
         self.folder = path.parent
         self.problems: list[Problem] = []
+        self.warnings: list[Problem] = []
+        """What is allowed, but is more likely a slip."""
         self._file = shown_as
         self._lines = text.split("\n")
 
@@ -57,6 +59,10 @@ class Place(NamedTuple):
     def problem(self, message: str, hint: str | None = None, *, on_key: bool = False, piece: str | None = None) -> None:
         span = self.document.span(self.trail, on_key)
         self.report.add(f"{self.subject} {message}", span, hint, self.step, piece)
+
+    def warning(self, message: str, hint: str, *, on_key: bool = False) -> None:
+        self.problem(message, hint, on_key=on_key)
+        self.report.warnings.append(self.report.problems.pop())
 
     def faults(self, faults: list[Fault]) -> None:
         for fault in faults:

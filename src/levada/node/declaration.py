@@ -60,6 +60,7 @@ class Declaration:
         quick: bool = False,
         waits: bool = False,
         joins: bool = False,
+        decides: bool = False,
     ) -> None:
         self.node = node
         self.type = type
@@ -73,6 +74,8 @@ class Declaration:
         """It may wait for a long time, so tables that cross it are spooled."""
         self.joins = joins
         """It runs unless all its edges are dead, where others are skipped if any is."""
+        self.decides = decides
+        """Its `out` fires whatever it decides, so a step wired to that alone is likely a slip."""
         self.is_async = inspect.iscoroutinefunction(node.run)
 
     @cached_property

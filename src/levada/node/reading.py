@@ -1,5 +1,6 @@
 """Reading settings: what is written is checked once, and what templates give is checked when they are filled."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from levada.node.setting_types import Filled
 from levada.problems import Failure
 
 SECRET_PREFIX = "secret:"
+_SECRET_WITHIN = re.compile(r"\bsecret:([A-Za-z_][\w-]*)")
 
 BAD: Any = object()
 """Stands for a value that had a fault."""
@@ -75,6 +77,8 @@ class Reading:
         self.templates = templates and written
         self.noun = noun
         self.faults: list[Fault] = []
+        self.doubts: list[tuple[Trail, str, str]] = []
+        """What is likely a slip, each with a message and a hint."""
         self.uses: list[Use] = []
 
     def read(self, shape: Shape, value: Any, trail: Trail = ()) -> Any:
@@ -82,6 +86,9 @@ class Reading:
             return shape.read(value, trail, self)
         if value.startswith(SECRET_PREFIX) and value[len(SECRET_PREFIX) :].replace("-", "_").isidentifier():
             value = f"{{{{ secret({value.removeprefix(SECRET_PREFIX)!r}) }}}}"
+        if name := _SECRET_WITHIN.search(value):
+            hint = f'within text, write {{{{ secret("{name[1]}") }}}}'
+            self.doubts.append((trail, f'has the plain text "{name[0]}" in {name_of(trail)}', hint))
         if "{{" not in value:
             return shape.read(value, trail, self)
         try:

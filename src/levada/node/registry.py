@@ -29,8 +29,10 @@ def node_types() -> list[str]:
 
 
 def suggest_type(name: str) -> str:
-    hint = suggest(name, node_types())
-    return hint if hint.endswith("?") else "`levada nodes list` shows them all"
+    hint = suggest(name, [each for each in node_types() if name in each.split("_")] or node_types())
+    return (
+        hint if hint.endswith("?") or f"_{name}" in hint or f"{name}_" in hint else "`levada nodes list` shows them all"
+    )
 
 
 def all_nodes() -> list[type[Node]]:

@@ -25,7 +25,7 @@ class BranchCondition(Condition):
             raise
 
 
-class ConditionalBranch(ConditionNode, type="conditional_branch", effect="pure", quick=True):
+class ConditionalBranch(ConditionNode, type="conditional_branch", effect="pure", quick=True, decides=True):
     """Send the input one way or the other. The steps on the way not taken are skipped."""
 
     condition: Expression | None = None

@@ -6,7 +6,7 @@ from msgspec import Meta
 from levada.node import Context, Data, Example, Node, Outputs
 
 
-class HumanApproval(Node, type="human_approval", effect="pure", waits=True):
+class HumanApproval(Node, type="human_approval", effect="pure", waits=True, decides=True):
     """Wait, durably, until a person approves or rejects.
 
     `levada run` asks on its terminal. Without one it exits with code 3; `levada approve` then records the decision,

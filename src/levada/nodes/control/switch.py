@@ -30,7 +30,7 @@ class Branch(Settings):
         return bool(self.condition.evaluate(context)) if self.condition else as_text(self.value) == match
 
 
-class Switch(Node, type="switch", effect="pure", quick=True):
+class Switch(Node, type="switch", effect="pure", quick=True, decides=True):
     """Send the input down the first branch that matches. Each branch is a port; the steps on the others are skipped."""
 
     branches: Annotated[list[Branch], Meta(min_length=1)]
