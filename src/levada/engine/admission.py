@@ -24,7 +24,7 @@ class Queues:
     async def wait_for_turn(self, run: "ActiveRun", most: int) -> None:
         runs, key = run.engine.store.runs, run.flow.key
         await run.journal.commit()
-        adopted: set[str] = set()
+        tried: dict[str, object] = {}
         # An older run that has just been adopted must not line up behind the run that adopted it.
         async with nullcontext() if run.was_resumed else self._heads[key]:
             room, announced = self._room[key], False
@@ -36,7 +36,7 @@ class Queues:
                     announced = True
                     run.log("", f"queued behind run {ahead[0].id}", "info")
                 for row in ahead:
-                    await _adopt_if_orphaned(run, row, adopted)
+                    await _adopt_if_orphaned(run, row, tried)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECONDS):
                         await room.wait()
@@ -46,16 +46,19 @@ class Queues:
             self._room[run.flow.key].set()
 
 
-async def _adopt_if_orphaned(run: "ActiveRun", row: RunRow, adopted: set[str]) -> None:
-    """A run whose process has died would hold its place for ever, so the next in line finishes it."""
+async def _adopt_if_orphaned(run: "ActiveRun", row: RunRow, tried: dict[str, object]) -> None:
+    """A run whose process has died would hold its place for ever, so the next in line finishes it.
+
+    One that waits for a person is soon left again, and is not tried anew until there is news.
+    """
     engine = run.engine
     store = engine.store
     if store.owners.is_alive(row.owner):
         return
-    has_news = row.id in store.signals.all() or (row.wake_at is not None and row.wake_at <= run.clock.now())
+    news = row.owner, store.signals.all(), row.wake_at is not None and row.wake_at <= run.clock.now()
     root = store.runs.root_of(row)
-    if (row.id not in adopted or has_news) and not store.owners.is_alive(root.owner):
-        adopted.add(row.id)
+    if tried.get(row.id) != news and root.ended_at is None and not store.owners.is_alive(root.owner):
+        tried[row.id] = news
         try:
             await engine.resume(root, Resumption())
         except Invalid as invalid:

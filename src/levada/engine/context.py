@@ -1,6 +1,7 @@
 """The `Context` that a running node gets."""
 
 import asyncio
+import os
 from collections.abc import Callable, Coroutine, Hashable, Iterator
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
@@ -63,6 +64,7 @@ class StepContext(RunNames, Context):
 
     def record_start(self) -> None:
         self.announced = True
+        self.seed = self.seed or os.urandom(32)
         is_writing = self.is_writing or bool(self.record and self.record.is_writing)
         self.run.journal.add(entries.STARTED, self.scope.prefix, self.step.id, self.started_at, self.seed, is_writing)
 
@@ -82,8 +84,8 @@ class StepContext(RunNames, Context):
         try:
             await self.parked.woken
             scope.statuses[self.step.id] = "running"
-            run.woke()
         finally:
+            run.woke()
             self.parked = None
             if timer:
                 timer.cancel()

@@ -37,9 +37,17 @@ def answer(store: Store, run_id: str, step: str, approved: bool, by: str | None,
 
 def cancel(store: Store, row: RunRow) -> None:
     """End a run that has no owner, with its children; ask the owner of any other to stop it."""
-    store.signals.send(row.id, CANCEL)
+    if row.ended_at:
+        return
+    store.signals.send(row.id, CANCEL, True)
+    if row.parent:
+        # Or the parent, when it is resumed, would take the child up again.
+        store.signals.send(row.parent, row.id, True)
     if claimed := store.runs.claim(row):
-        for child in store.runs.children(row.id):
-            if child.ended_at is None:
-                cancel(store, child)
+        cancel_children(store, row.id)
         store.runs.release(claimed._replace(status="cancelled", wake_at=None, ended_at=time.time()))
+
+
+def cancel_children(store: Store, run_id: str) -> None:
+    for child in store.runs.children(run_id):
+        cancel(store, child)

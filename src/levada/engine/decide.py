@@ -12,25 +12,25 @@ PortsOf = Callable[[str], Mapping[str, Any]]
 class Frontier:
     """The steps that may start, as others end."""
 
-    __slots__ = ("_ended", "ready")
+    __slots__ = ("_counts", "_done", "ready")
 
-    def __init__(self, graph: Graph, ended: Collection[str] = ()) -> None:
-        self._ended: dict[Step, int] = {}
+    def __init__(self, graph: Graph, done: Collection[str] = ()) -> None:
+        """A step that was `done` before a resume is passed over in its turn, so all that follows it keeps its order."""
+        self._counts: dict[Step, int] = {}
         """How many of the steps that each waits for have ended."""
-        self.ready = list(graph.roots)
-        if ended:
-            steps = graph.steps.values()
-            # A step that has ended is past any count, so it never becomes ready.
-            self._ended = {
-                s: len(s.waits_for) if s.id in ended else sum(n in ended for n in s.waits_for) for s in steps
-            }
-            self.ready = [s for s in steps if s.id not in ended and self._ended[s] == len(s.waits_for)]
+        self._done = done
+        self.ready = [step for step in graph.roots if step.id not in done] if done else list(graph.roots)
+        for step in graph.roots if done else ():
+            if step.id in done:
+                self.end(step)
 
     def end(self, step: Step) -> None:
-        for successor in step.successors:
-            count = self._ended[successor] = self._ended.get(successor, 0) + 1
-            if count == len(successor.waits_for):
-                self.ready.append(successor)
+        ending = [step]
+        for each in ending:
+            for successor in each.successors:
+                count = self._counts[successor] = self._counts.get(successor, 0) + 1
+                if count == len(successor.waits_for):
+                    (ending if successor.id in self._done else self.ready).append(successor)
 
 
 def are_live(edges: Iterable[Edge], ports_of: PortsOf) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from levada.data.values import from_json
 from levada.engine.admission import Queues
 from levada.engine.clock import Clock
-from levada.engine.recovery import Resumption, outdated, stored_flow
+from levada.engine.recovery import Resumption, outdated, settled, stored_flow
 from levada.engine.run import ActiveRun
 from levada.engine.shared import Shared
 from levada.engine.step import StepRun
@@ -20,7 +20,7 @@ from levada.flow.model import CheckedFlow
 from levada.node import Node
 from levada.problems import Failure, Invalid
 from levada.store import entries
-from levada.store.history import LogLine
+from levada.store.history import History, LogLine
 from levada.store.journal import Committer, Journal
 from levada.store.masking import Mask
 from levada.store.runs import RunRow, RunStatus, new_run_id
@@ -81,26 +81,32 @@ class Engine:
                 f"run {row.id} stopped in a write that may or may not have happened; "
                 "find out which, then resume it with --repeat or --assume-done"
             )
-        claimed = await asyncio.to_thread(self.store.runs.claim, row)
+        # Not in a thread: a cancellation could then come between the claim and the duty to release it.
+        claimed = self.store.runs.claim(row)
         if claimed is None:
             raise Invalid(f"run {row.id} is being carried out by another process")
         try:
-            return self._launch(await self._take_up(claimed, wish, parent))
+            run = await self._take_up(claimed, wish, parent)
+            is_cancelled = self.store.signals.get(row.id, CANCEL)
         except BaseException:
             self.store.runs.release(claimed)
             raise
+        self._launch(run)
+        if is_cancelled:
+            run.cancel()
+        return run
 
     async def _take_up(self, row: RunRow, wish: Resumption, parent: ActiveRun | None) -> ActiveRun:
         history = await asyncio.to_thread(self.store.history, row.id)
         began_with = stored_flow(self.store, row.digest)
         flow = load_file(Path(began_with.path)) if wish.latest else began_with
         journal = Journal(self._committer, flow, row, history.mask, history.position)
-        changes = list(outdated(began_with.graph, flow.graph, history)) if wish.latest else []
-        if row.ended_at:
-            changes.insert(0, (entries.REOPENED, self.clock.now(), "", wish.verdict))
-        for entry in changes:
-            history.apply(*entry)
-            journal.add(*entry)
+        changes: list[tuple[Any, ...]] = [(entries.REOPENED, self.clock.now(), "")] if row.ended_at else []
+        if wish.verdict:
+            changes += settled(history, wish.verdict, is_asked_directly=parent is None)
+        _amend(history, journal, changes)
+        if wish.latest:
+            _amend(history, journal, list(outdated(began_with.graph, flow.graph, history)))
         must_queue = row.status == "queued" or (flow.most_runs and (row.ended_at or history.state is None))
         status: RunStatus = "queued" if must_queue else "running"
         journal.row = row._replace(digest=flow.digest, status=status, wake_at=None, ended_at=None, error=None)
@@ -182,3 +188,9 @@ class Engine:
                     self.on_question(run)
         if all(run.is_idle() and not run.cancelled for run in self.active.values()):
             self.clock.all_idle()
+
+
+def _amend(history: History, journal: Journal, changes: list[tuple[Any, ...]]) -> None:
+    for entry in changes:
+        history.apply(*entry)
+        journal.add(*entry)

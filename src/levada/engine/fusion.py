@@ -30,15 +30,22 @@ def keep_tables(step: "StepRun", outputs: dict[str, Any]) -> Callable[[], None] 
         for port, table in tables.items():
             table.columns  # noqa: B018 - builds the plan, so that a wrong column fails this step, now
             table.shared |= wanted.get(port, 0) > 1
-            before = step.record.outputs.get(port) if step.record and step.record.outputs else None
-            if isinstance(before, Unspooled) and (changed := set(before.files) ^ set(Unspooled.of(table).files)):
-                raise Failure(f"{min(changed).path} has changed since this run first read it", "source_changed")
-            if wanted.get(port) and (step.step.outlives or has_policy):
+            if table.step == step.path and step.record and port in step.record.unspooled:
+                _check_same_files(step.record.unspooled[port], table)
+            # A table that is not kept is made again by a resume, which a write must never be.
+            if wanted.get(port) and (step.step.outlives or has_policy or step.is_writing):
                 table.spool()
         if has_policy or not any(wanted.get(port) for port in tables):
             _compute(tables)
 
     return keep
+
+
+def _check_same_files(before: Unspooled, table: Table) -> None:
+    if changed := set(before.files) ^ set(Unspooled.of(table).files):
+        raise Failure(
+            f"{min(changed).path} has changed since this run first read it; start a new run", "source_changed"
+        )
 
 
 def _compute(tables: dict[str, Table]) -> None:

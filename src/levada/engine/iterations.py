@@ -18,10 +18,12 @@ ROWS_AT_A_TIME = 2000
 
 async def open_body(step: "StepRun", keep_going: bool) -> "Body":
     run = step.run
-    if step.last_failure:
+    # The items may come from the step's time and seed, and the body's writes from the items.
+    step.record_start()
+    if step.attempts > 1:
         # A retry goes on from the iterations that failed, as a resume does, and only the journal knows them all.
         within = f"{step.path}/"
-        run.journal.add(entries.REOPENED, run.clock.now(), within, None)
+        run.journal.add(entries.REOPENED, run.clock.now(), within)
         await step.commit()
         history = await step.in_thread(lambda: run.engine.store.history(run.id))
         run.past |= {name: known for name, known in history.scopes.items() if name.startswith(within)}

@@ -26,6 +26,25 @@ def stored_flow(store: Store, digest: str) -> CheckedFlow:
     return load_text(stored.text, Path(stored.path))
 
 
+def settled(history: History, verdict: Verdict, is_asked_directly: bool) -> Iterator[tuple[Any, ...]]:
+    """Journal entries that carry a verdict out: on writes that failed for want of one, or the only one in flight."""
+    unknown = [
+        (scope, name, record)
+        for scope, records in history.scopes.items()
+        for name, record in records.items()
+        if record.is_writing and record.outputs is None
+    ]
+    is_plain = is_asked_directly and len(unknown) == 1 and history.error is None
+    for scope, name, record in unknown:
+        if not (is_plain or record.status == "failed"):
+            continue
+        if verdict == "repeat":
+            yield entries.STARTED, scope, name, record.started_at, record.seed, False
+        else:
+            times = record.started_at, record.ended_at or record.started_at
+            yield entries.ENDED, scope, name, "succeeded", *times, 1, record.seed, {"out": None}, None
+
+
 def outdated(
     old: Graph, new: Graph, history: History, scope: str = "", stale_outside: frozenset[str] = frozenset()
 ) -> Iterator[tuple[Any, ...]]:

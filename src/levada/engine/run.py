@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from levada.data.values import to_json
 from levada.engine.context import Parked
+from levada.engine.control import cancel_children
 from levada.engine.failures import as_failure
 from levada.engine.recovery import Resumption
 from levada.engine.result import Question, Run, RunError
@@ -33,6 +35,8 @@ MOST_UNSAVED_BYTES = 250_000
 
 class ActiveRun:
     cancelled = False
+    halted = False
+    """Its parent is failing. It ends as cancelled, once its writes in flight have finished."""
     leaving = False
     """It is stopping in this process without ending, to be resumed later."""
     has_parked = False
@@ -95,6 +99,10 @@ class ActiveRun:
                 await self._go()
             except asyncio.CancelledError:
                 self._stop()
+            if self.was_resumed and self.journal.row.ended_at:
+                # It may have ended before its steps got to the children that they had. The commit reports a bad store.
+                with suppress(Failure):
+                    cancel_children(self.engine.store, self.id)
             await self.journal.commit()
         except Unsaved as unsaved:
             self._end("failed", RunError(None, unsaved.failure.code, unsaved.failure.message))
@@ -154,7 +162,7 @@ class ActiveRun:
 
     def _stop(self) -> None:
         """Only a wish to cancel ends a run. An event loop that is closing leaves it to be resumed."""
-        if self.cancelled and not self.leaving:
+        if (self.cancelled or self.halted) and not self.leaving:
             self._end("cancelled")
         else:
             self.journal.row = self.journal.row._replace(owner=None)
@@ -175,7 +183,7 @@ class ActiveRun:
     def halt(self) -> None:
         """As `cancel`, but a write in flight may finish."""
         if self.current.running:
-            self.cancelled = True
+            self.halted = True
             self.current.halt()
         else:
             self.cancel()

@@ -13,7 +13,6 @@ from levada.engine.step import StepRun
 from levada.flow.model import Graph, Result
 from levada.node.reading import Pending
 from levada.problems import Failure
-from levada.store.entries import Unspooled
 from levada.store.history import StepRecord, StepStatus
 
 if TYPE_CHECKING:
@@ -155,20 +154,17 @@ class Scope:
 
     def restore(self) -> set[str]:
         """Take over what the journal says, and give the steps that need not run again."""
-        ended = {name: record for name, record in self.records.items() if record.outputs is not None}
-        unspooled = {
-            name
-            for name, record in ended.items()
-            for port, value in (record.outputs or {}).items()
-            if type(value) is Unspooled and name in self.graph.steps and self.graph.steps[name].wanted.get(port)
-        }
+        steps = self.graph.steps
+        known = {name: record for name, record in self.records.items() if name in steps}
+        ended = {name: record for name, record in known.items() if record.outputs is not None}
+        unspooled = {name for name, record in ended.items() if any(map(steps[name].wanted.get, record.unspooled))}
         valid = still_valid(self.graph, ended, unspooled)
         for name in valid:
-            self.outputs[name], self.statuses[name] = ended[name].outputs or {}, ended[name].status
+            self.outputs[name] = ended[name].outputs or {}
         self.lazy |= {name for name in valid if ended[name].holds_lazy}
-        for name, record in self.records.items():
-            if record.outputs is None and record.status == "failed" and record.error and name in self.graph.steps:
-                self.statuses[name] = "failed"
+        for name, record in known.items():
+            self.statuses[name] = record.status
+            if record.outputs is None and record.status == "failed" and record.error:
                 self.fail(record.error)
         return valid
 

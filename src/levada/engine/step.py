@@ -29,6 +29,8 @@ class StepRun(StepContext):
     tried_at = 0.0
     """When the latest retry began."""
     ended_at = 0.0
+    is_remade = False
+    """It had ended before a resume, and runs only to give its tables again."""
     last_failure: Failure | None = None
     tables: dict[str, Table] = {}
 
@@ -41,7 +43,8 @@ class StepRun(StepContext):
         self.record = record = scope.records.get(step.id)
         if record:
             self.seed = record.seed
-            self.attempts = record.attempts if record.outputs is None else 0
+            self.is_remade = self.announced = record.outputs is not None
+            self.attempts = 0 if self.is_remade else record.attempts
         self.started_at = (record and record.started_at) or scope.run.clock.now()
         scope.running[step.id] = self
 
@@ -63,7 +66,9 @@ class StepRun(StepContext):
         except Exception as error:
             self._fail(as_failure(error))
         except asyncio.CancelledError:
-            if not run.leaving:
+            if self.is_remade:
+                scope.statuses[step.id] = "succeeded"
+            elif not run.leaving:
                 self.record_end("cancelled")
             raise
 
@@ -98,7 +103,9 @@ class StepRun(StepContext):
         if self.tables:
             scope.open = scope.open or OpenSteps()
             scope.open.all.append(self)
-            if not is_computed(self.tables):
+            if not (is_computed(self.tables) or self.is_remade):
+                # Its rows may use its time and its seed, and a write may take them before it ends.
+                self.record_start()
                 scope.open.pending[step_id] = self
                 scope.lazy |= {step_id}
                 return

@@ -37,7 +37,7 @@ ADMITTED = 8
 FAILED = 9
 """error"""
 REOPENED = 10
-"""time, the scopes' common start, what to do about writes of unknown outcome"""
+"""time, the scopes' common start"""
 FORGOTTEN = 11
 """scope, id, whether its start and notes are kept"""
 

@@ -33,6 +33,8 @@ class StepRecord(msgspec.Struct):
     outputs: dict[str, Any] | None = None
     """None until it has ended, and after a failure that nothing handled."""
     holds_lazy: bool = False
+    unspooled: dict[str, entries.Unspooled] = {}
+    """The tables that it gave and that were not kept, by port. They outlast a later failure: others have read them."""
     error: dict[str, Any] | None = None
     is_writing: bool = False
     """A write has begun, and its outcome is not known."""
@@ -163,23 +165,19 @@ class History:
         if status != "cancelled":
             step.attempts = attempts
             step.is_writing = (step.error or {}).get("code") == "outcome_unknown" and step.is_writing
+        if step.holds_lazy and step.outputs:
+            step.unspooled = {port: value for port, value in step.outputs.items() if type(value) is entries.Unspooled}
         if status == "succeeded":
             self.iterations.pop(scope + step_id, None)
 
-    def _reopen(self, time: float, within: str, verdict: Verdict | None) -> None:
+    def _reopen(self, time: float, within: str) -> None:
         """Steps that failed or were cancelled are to run again. `within` is a loop that is retried, or empty."""
         if not within:
             self.reopenings.append(time)
             self.error = None
         for path, step in self.steps():
-            if step.outputs is not None or not path.startswith(within):
-                continue
-            is_unknown = step.is_writing and step.status == "failed"
-            step.reopen()
-            if is_unknown and verdict:
-                step.is_writing = False
-            if is_unknown and verdict == "assume_done":
-                step.status, step.outputs = "succeeded", {"out": None}
+            if step.outputs is None and path.startswith(within):
+                step.reopen()
 
     def _forget(self, scope: str, step_id: str, keeps_start: bool) -> None:
         if keeps_start:

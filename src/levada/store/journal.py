@@ -116,7 +116,9 @@ class Committer:
             owned = self.runs.commit(changes, patient)
         except Failure as failure:
             return [failure] * len(changes)
-        except OSError as error:
+        except Busy:
+            raise
+        except Exception as error:  # Whatever went wrong, those who wait must hear of it.
             return [Failure(f"the journal cannot be written: {error}", "store_error")] * len(changes)
         self._disk_is_quick = time.perf_counter() - started < QUICK_COMMIT_SECONDS
         return [None if ours else Failure("another process has taken this run over", "not_owner") for ours in owned]

@@ -29,7 +29,7 @@ _UPDATE_IF_OWNED = (
 _APPEND = "INSERT INTO journal VALUES (?, ?, ?, ?)"
 _APPEND_IF_OWNED = "INSERT INTO journal SELECT id, ?, ?, ? FROM runs WHERE id = ? AND owner = ?"
 _DROP_SIGNALS = "DELETE FROM signals WHERE run = ?"
-_CLAIM = "UPDATE runs SET owner = ? WHERE id = ? AND status = ? AND coalesce(owner, '') = ?"
+_CLAIM = f"UPDATE runs SET owner = ? WHERE id = ? AND status = ? AND coalesce(owner, '') = ? RETURNING {_COLUMNS}"
 _OPEN_OF_FLOW = f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND ended_at IS NULL AND (status != 'queued' OR id < ?)"
 _PAGE_OF_JOURNAL = (
     "SELECT position, entries, file FROM journal WHERE run = ? AND position > ? ORDER BY position LIMIT 20"
@@ -132,10 +132,9 @@ class Runs:
         """Take a run over, unless its owner lives or another process is quicker."""
         if self._owners.is_alive(row.owner):
             return None
-        me = self._owners.me
-        claim = me, row.id, row.status, row.owner or ""
-        taken = self._database.write(lambda connection: connection.execute(_CLAIM, claim).rowcount)
-        return row._replace(owner=me) if taken else None
+        claim = self._owners.me, row.id, row.status, row.owner or ""
+        taken = self._database.write(lambda connection: connection.execute(_CLAIM, claim).fetchall())
+        return RunRow(*taken[0]) if taken else None
 
     def release(self, row: RunRow) -> None:
         """Give up a run that was claimed, as `row` has it."""

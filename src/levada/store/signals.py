@@ -6,7 +6,7 @@ from levada.data import codec
 from levada.store.database import Database
 
 CANCEL = ""
-"""In place of a step's path."""
+"""In place of a step's path. So is the id of a child run that has been cancelled."""
 
 
 class Signals:

@@ -1,0 +1,54 @@
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+from recovery.flows import stored_runs
+
+import levada
+
+READ = "steps: {rows: {type: file_reader, config: {path: a.csv}}}\noutput: '{{ rows }}'"
+CALL = "call: {type: subflow, config: {flow_id: child}}"
+
+
+@pytest.fixture(autouse=True)
+def child(tmp_path, write_flow):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    write_flow(READ, "child.yaml")
+
+
+@pytest.fixture
+def prune(start):
+    return lambda age="0s": start("runs", "prune", "--older-than", age).wait()
+
+
+def test_pruning_removes_a_run_with_its_children_journals_and_files(run_flow, prune, home):
+    run_flow(f"steps: {{{CALL}}}\noutput: '{{{{ call }}}}'")
+    assert len(list(home.glob("runs/*/*.parquet"))) == 2
+    prune()
+    with closing(sqlite3.connect(home / "levada.db")) as database:
+        assert database.execute("SELECT count(*) FROM journal").fetchall() == [(0,)]
+    assert (stored_runs(), list(home.glob("runs/*"))) == ([], [])
+
+
+def test_pruning_keeps_a_young_run_and_its_files(run_flow, prune):
+    run = run_flow(READ)
+    prune("1h")
+    assert levada.get_run(run.id).output == [{"n": 1}]
+
+
+def test_pruning_keeps_a_waiting_run_and_its_ended_child(run_flow, prune):
+    run = run_flow(f"steps: {{{CALL}, ask: {{type: human_approval, after: call}}}}\noutput: '{{{{ call }}}}'")
+    prune()
+    assert [each.status for each in stored_runs()] == ["waiting", "succeeded"]
+    levada.approve(run.id, "ask")
+    assert levada.resume(run.id).output == [{"n": 1}]
+
+
+def test_pruning_removes_old_files_that_a_kill_left_without_a_run(prune, home):
+    (home / "runs" / "0000000000001abcdef0123").mkdir(parents=True)
+    (home / "owners").mkdir()
+    (home / "owners" / "1-dead").touch()
+    os.utime(home / "owners" / "1-dead", (0, 0))
+    prune("30d")
+    assert [*home.glob("runs/*"), *home.glob("owners/*")] == []

@@ -1,0 +1,254 @@
+"""Going on with a run that failed or was killed."""
+
+import os
+import signal
+
+import pytest
+from http_server import Reply
+from recovery.flows import first_run, post, stored_runs
+
+import levada
+from levada.node import Data, Node
+from levada.sdk.engines import current_store
+
+REFUSED, FINE = Reply(status=400), Reply({"ok": True})
+PASSED_ON = []
+
+
+class PassOn(Node, type="test_pass_on", effect="write"):
+    def run(self, data: Data) -> Data:
+        PASSED_ON.append(len(data))
+        return data
+
+
+@pytest.fixture
+def fail(run_flow, server):
+    """Run a flow to its failure. /bad refuses the first request."""
+    server.on("/bad", REFUSED, FINE)
+
+    def fail(text):
+        run = run_flow(text, {"url": server.url})
+        assert run.status == "failed"
+        return run
+
+    return fail
+
+
+@pytest.fixture
+def mend(tmp_path):
+    def mend(old, new, name="flow.yaml"):
+        text = (tmp_path / name).read_text()
+        assert old in text
+        (tmp_path / name).write_text(text.replace(old, new))
+
+    return mend
+
+
+def each(body, items="[1, 2, 3]", keys=""):
+    return f"{{type: loop, from: '{{{{ {items} }}}}', steps: {{{body}}}, {keys}}}"
+
+
+def test_a_failed_run_goes_on_from_the_failed_step(fail, server):
+    run = fail(f"steps: {{a: {post('a')}, b: {post('bad', 'after: a')}, c: {post('c', 'after: b')}}}")
+    resumed = levada.resume(run.id)
+    assert (resumed.status, resumed.error, server.paths) == ("succeeded", None, ["/a", "/bad", "/bad", "/c"])
+
+
+def test_a_failed_loop_goes_on_from_the_failed_step_of_the_failed_iteration(fail, server):
+    server.on("/b2", REFUSED, FINE)
+    body = f"a: {post('a{{ item }}')}, b: {post('b{{ item }}', 'after: a')}"
+    run = fail(f"steps: {{each: {each(body, keys='output: 7')}}}\noutput: '{{{{ each }}}}'")
+    assert levada.resume(run.id).output == [7, 7, 7]
+    assert server.paths == ["/a1", "/b1", "/a2", "/b2", "/b2", "/a3", "/b3"]
+
+
+def test_a_loop_that_is_killed_between_its_attempts_keeps_the_attempt_that_it_has_left(start_flow, start, server):
+    server.on("/a2", Reply(status=503), FINE)
+    loop = each(f"a: {post('a{{ item }}')}", keys="retry: {attempts: 2, delay: 1ms}")
+    start_flow(f"steps: {{each: {loop}}}", kill_at="after PARKED each").wait()
+    assert start("resume", first_run().id).wait().code == 0
+    assert server.paths == ["/a1", "/a2", "/a2", "/a3"]
+
+
+def test_a_wait_ends_when_it_was_to_end(start_flow, start):
+    start_flow("steps: {pause: {type: wait, config: {delay_seconds: 1h}}}").reach("PARKED pause").send(
+        signal.SIGKILL
+    ).wait()
+    run = first_run()
+    start("resume", run.id, kill_at="after PARKED pause").wait()
+    record = current_store().history(run.id).scopes[""]["pause"]
+    assert record.until == pytest.approx(record.started_at + 3600, abs=1e-5)
+    assert record.started_at < run.started_at.timestamp() + 1
+
+
+def test_a_resume_keeps_the_text_that_the_run_began_with(fail, mend, server):
+    run = fail(f"steps: {{a: {post('bad')}}}")
+    mend("/bad", "/other")
+    assert (levada.resume(run.id).status, server.paths) == ("succeeded", ["/bad", "/bad"])
+
+
+def test_latest_redoes_mended_pure_steps_and_keeps_finished_writes(fail, mend, server):
+    run = fail(f"""
+        steps:
+          price: {{type: set, config: {{values: {{n: 1}}}}}}
+          double: {{type: noop, from: "{{{{ price.n * 2 }}}}"}}
+          a: {post("a", body="'{{ double }}'")}
+          b: {post("bad", "after: a", "{n: '{{ double }}'}")}
+    """)
+    mend("n: 1", "n: 5")
+    resumed = levada.resume(run.id, latest=True)
+    assert (resumed.status, server.paths) == ("succeeded", ["/a", "/bad", "/bad"])
+    assert server.requests[-1].json == {"n": 10}
+    assert levada.get_run(run.id).version == resumed.version != run.version
+
+
+def test_latest_uses_a_loops_mended_body_for_what_is_left(fail, mend, server):
+    body = f"n: {{type: noop, from: '{{{{ item * 1 }}}}'}}, a: {post('a{{ n }}')}, b: {post('b{{ n }}', 'after: a')}"
+    server.on("/b2", REFUSED)
+    run = fail(f"steps: {{each: {each(body)}}}")
+    mend("* 1", "* 10")
+    assert levada.resume(run.id, latest=True).status == "succeeded"
+    assert server.paths == ["/a1", "/b1", "/a2", "/b2", "/b20", "/a30", "/b30"]
+
+
+def test_latest_redoes_the_whole_of_a_mended_loop_that_wrote_nothing(fail, mend):
+    loop = each("n: {type: noop, from: '{{ 6 // (item - 2) }}'}", keys="output: '{{ n }}'")
+    run = fail(f"steps: {{each: {loop}}}\noutput: '{{{{ each }}}}'")
+    mend("item - 2", "item")
+    assert levada.resume(run.id, latest=True).output == [6, 3, 2]
+
+
+def test_latest_refuses_other_items_for_a_loop_that_has_written(fail, mend, server):
+    server.on("/a2", REFUSED, FINE)
+    run = fail(f"steps: {{each: {each('a: ' + post('a{{ item }}'))}}}")
+    mend("[1, 2, 3]", "[3, 2, 1]")
+    with pytest.raises(levada.Invalid, match="changes the items"):
+        levada.resume(run.id, latest=True)
+    assert levada.resume(run.id).status == "succeeded"
+
+
+def test_latest_reaches_a_child_run(fail, mend, write_flow, server):
+    write_flow(f"steps: {{a: {post('a')}, b: {post('bad', 'after: a')}}}", "child.yaml")
+    run = fail("steps: {call: {type: subflow, from: trigger, config: {flow_id: child}}}")
+    mend("/bad", "/good", "child.yaml")
+    assert (levada.resume(run.id, latest=True).status, server.paths) == ("succeeded", ["/a", "/bad", "/good"])
+
+
+PAY = f"pay: {post('pay', 'on_crash: fail')}, tell: {post('tell', 'after: pay')}"
+PLACES = {
+    "top": (f"steps: {{{PAY}}}", "pay"),
+    "loop": (
+        f"steps: {{each: {each(PAY, '[1]', 'retry: {delay: 0}, config: {continue_on_error: true}')}}}",
+        "each/0/pay",
+    ),
+    "child": ("steps: {call: {type: subflow, from: trigger, retry: {delay: 0}, config: {flow_id: child}}}", "pay"),
+}
+VERDICTS = [("--repeat", ["/pay", "/pay", "/tell"]), ("--assume-done", ["/pay", "/tell"])]
+
+
+@pytest.mark.parametrize(("verdict", "paths"), VERDICTS)
+@pytest.mark.parametrize("place", PLACES)
+def test_only_a_person_settles_a_write_of_unknown_outcome(start_flow, start, write_flow, server, place, verdict, paths):
+    write_flow(PLACES["top"][0], "child.yaml")
+    flow, path = PLACES[place]
+    start_flow(flow, kill_at=f"before {'child: ' * (place == 'child')}ENDED {path}").wait()
+    run_id = first_run().id
+    assert start("resume", run_id, "--json").wait().json["error"]["code"] == "outcome_unknown"
+    refused = start("resume", run_id).wait()
+    assert (refused.code, "--assume-done" in refused.stderr, server.paths) == (2, True, ["/pay"])
+    assert (start("resume", run_id, verdict).wait().code, server.paths) == (0, paths)
+
+
+@pytest.mark.parametrize(("verdict", "paths"), VERDICTS)
+def test_a_verdict_may_come_with_the_first_resume(start_flow, start, server, verdict, paths):
+    start_flow(PLACES["top"][0], kill_at="before ENDED pay").wait()
+    assert (start("resume", first_run().id, verdict).wait().code, server.paths) == (0, paths)
+
+
+def test_a_verdict_does_not_cover_a_second_crash(start_flow, start):
+    start_flow(PLACES["top"][0], kill_at="before ENDED pay").wait()
+    start("resume", first_run().id, "--repeat", kill_at="before ENDED pay").wait()
+    assert start("resume", first_run().id, "--json").wait().json["error"]["code"] == "outcome_unknown"
+
+
+TABLE = f"""
+    steps:
+      rows: {{type: file_reader, config: {{path: a.csv}}}}
+      count: {post("bad", body="{n: '{{ len(rows) }}'}")}
+      save: {{type: file_writer, from: rows, after: count, config: {{path: b.csv}}}}
+"""
+
+
+def test_a_source_that_has_changed_fails_every_resume_until_it_is_put_back(fail, tmp_path):
+    source = tmp_path / "a.csv"
+    source.write_text("n\n1\n")
+    before = source.stat()
+    run = fail(TABLE)
+    source.write_text("n\n1\n2\n")
+    errors = [levada.resume(run.id).error for _ in range(2)]
+    assert [error and (error.step, error.code) for error in errors] == [("rows", "source_changed")] * 2
+    source.write_text("n\n1\n")
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (levada.resume(run.id).status, (tmp_path / "b.csv").read_text()) == ("succeeded", "n\n1\n")
+
+
+def test_a_source_whose_rows_failed_may_be_mended(fail, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n0\n")
+    run = fail("""
+        steps:
+          rows: {type: file_reader, config: {path: a.csv}}
+          part: {type: column_mapper, from: rows, config: {mappings: [{target: n, expression: 6 // record.n}]}}
+        output: "{{ part }}"
+    """)
+    (tmp_path / "a.csv").write_text("n\n2\n3\n")
+    assert levada.resume(run.id).output == [{"n": 3}, {"n": 2}]
+
+
+def test_a_finished_write_is_not_repeated_for_the_sake_of_the_table_that_it_gave(fail, tmp_path):
+    PASSED_ON.clear()
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    run = fail(f"""
+        steps:
+          rows: {{type: file_reader, config: {{path: a.csv}}}}
+          write: {{type: test_pass_on, from: rows}}
+          bad: {post("bad", "after: write")}
+        output: "{{{{ write }}}}"
+    """)
+    assert (levada.resume(run.id).output, PASSED_ON) == ([{"n": 1}], [1])
+
+
+def test_a_table_that_a_write_was_reading_is_made_again_with_the_same_time(start_flow, start, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    flow = """
+        steps:
+          rows: {type: file_reader, config: {path: a.csv}}
+          dated: {type: column_mapper, from: rows, config: {mappings: [{target: at, expression: now()}]}}
+          save: {type: file_writer, from: dated, config: {path: b.csv}}
+    """
+    start_flow(flow, kill_at="after REPLACED b.csv").wait()
+    first = (tmp_path / "b.csv").read_text()
+    assert "REPLACED b.csv" in start("resume", first_run().id).wait().events
+    assert (tmp_path / "b.csv").read_text() == first
+
+
+def test_a_run_that_fails_as_it_is_resumed_leaves_no_child_open(start_flow, start, write_flow):
+    write_flow("steps: {pause: {type: wait, config: {delay_seconds: 1h}}}", "child.yaml")
+    flow = "steps: {call: {type: subflow, config: {flow_id: child}}, other: {type: wait, config: {delay_seconds: 1h}}}"
+    start_flow(flow, kill_at="after child: PARKED pause").wait()
+    write_flow("steps: {stop: {type: stop_and_error, config: {error_message: no}}}")
+    start("resume", first_run().id, "--latest").wait()
+    assert [run.status for run in stored_runs()] == ["failed", "cancelled"]
+
+
+def test_a_table_is_made_again_before_a_later_write_replaces_its_source(start_flow, start, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n2\n")
+    flow = """
+        steps:
+          rows: {type: file_reader, config: {path: a.csv}}
+          count: {type: set, config: {values: {n: "{{ len(rows) }}"}}}
+          swap: {type: file_writer, from: count, config: {path: a.csv}}
+          copy: {type: file_writer, from: rows, after: swap, config: {path: b.csv}}
+    """
+    start_flow(flow, kill_at="after STARTED swap").wait()
+    assert start("resume", first_run().id).wait().code == 0
+    assert [(tmp_path / name).read_text() for name in ("a.csv", "b.csv")] == ["n\n2\n", "n\n1\n2\n"]
