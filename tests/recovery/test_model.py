@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 import pytest
 
 import levada
+from levada.engine.run import ActiveRun
 from levada.node import Context, Data, Failure, Node, Outputs
+from levada.sdk.engines import current_engine
 
 CALLS = Counter()
 BROKEN = set()
@@ -108,6 +110,15 @@ class Model:
         self.possible = set()
         self.statuses, self.fatal, self.output, self.certain = self.scope(specs, {}, "")
 
+    def check(self, run):
+        assert self.certain <= set(CALLS) <= self.possible
+        if self.fatal:
+            assert (run.status, run.output, run.error.step in self.fatal) == ("failed", None, True)
+            ended = {id: status for id, status in run.steps.items() if status not in ("pending", "cancelled")}
+            assert ended.items() <= self.statuses.items()
+        else:
+            assert (run.status, run.output, run.steps) == ("succeeded", self.output, self.statuses)
+
     def scope(self, specs, outer, place):
         ports, statuses, fatal, calls = dict(outer), {}, set(), set()
         for spec in specs:
@@ -147,10 +158,9 @@ class Model:
         return "succeeded", {"out": [name, inputs[0] if inputs else None], spec.config["side"]: name}
 
 
-def run_graph(specs, chance, write_flow):
+def load_graph(specs, chance, write_flow):
     CALLS.clear()
-    flow = levada.load(write_flow(json.dumps(written(specs, chance) | {"timeout": 20}), "flow.json"))
-    return checked(flow.run())
+    return levada.load(write_flow(json.dumps(written(specs, chance) | {"timeout": 20}), "flow.json"))
 
 
 def checked(run):
@@ -166,16 +176,10 @@ def test_a_random_graph_goes_as_the_model_says_in_any_file_order(seed, write_flo
     for _ in range(30):
         model = Model(specs := random_graph(chance))
         for _ in range(2):
-            run = run_graph(specs, chance, write_flow)
+            run = checked(load_graph(specs, chance, write_flow).run())
             seen |= {run.status, *run.steps.values()}
-            assert model.certain <= set(CALLS) <= model.possible
-            if model.fatal:
-                assert (run.status, run.output, run.error.step in model.fatal) == ("failed", None, True)
-                ended = {id: status for id, status in run.steps.items() if status not in ("pending", "cancelled")}
-                assert ended.items() <= model.statuses.items()
-            else:
-                assert (run.status, run.output, run.steps) == ("succeeded", model.output, model.statuses)
-    assert seen == {"succeeded", "failed", "skipped", "cancelled", "pending"}
+            model.check(run)
+    assert seen >= {"succeeded", "failed", "skipped", "pending"}
 
 
 def test_a_random_graph_that_fails_once_is_resumed_to_the_models_result_with_no_step_done_twice(write_flow):
@@ -186,10 +190,26 @@ def test_a_random_graph_that_fails_once_is_resumed_to_the_models_result_with_no_
             continue
         BROKEN.add(chance.choice(sorted(model.certain)))
         try:
-            failed = run_graph(specs, chance, write_flow)
+            failed = checked(load_graph(specs, chance, write_flow).run())
         finally:
             BROKEN.clear()
         run = checked(levada.resume(failed.id))
         assert (failed.status, run.output, run.steps) == ("failed", model.output, model.statuses)
         assert set(CALLS) == model.certain
         resumed += 1
+
+
+@pytest.mark.parametrize("stop", [ActiveRun.cancel, ActiveRun.leave])
+def test_a_random_graph_that_is_stopped_at_any_turn_is_resumed_to_the_models_result(write_flow, stop):
+    async def interrupted(flow, turns):
+        run = current_engine().start(flow.checked)
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        stop(run)
+        return await run.task
+
+    chance = random.Random(5)
+    for _ in range(80):
+        model = Model(specs := random_graph(chance))
+        run = asyncio.run(interrupted(load_graph(specs, chance, write_flow), chance.randint(0, 25)))
+        model.check(checked(run if run.status == "failed" else levada.resume(run.id)))

@@ -1,10 +1,10 @@
 """Going on with a run that failed or was killed."""
 
 import os
-import signal
 
 import pytest
 from http_server import Reply
+from recovery.driver import eventually
 from recovery.flows import first_run, post, stored_runs
 
 import levada
@@ -12,13 +12,19 @@ from levada.node import Data, Node
 from levada.sdk.engines import current_store
 
 REFUSED, FINE = Reply(status=400), Reply({"ok": True})
-PASSED_ON = []
+WRITTEN = []
 
 
 class PassOn(Node, type="test_pass_on", effect="write"):
     def run(self, data: Data) -> Data:
-        PASSED_ON.append(len(data))
+        WRITTEN.append(len(data))
         return data
+
+
+class LoseTrack(Node, type="test_lose_track", effect="write"):
+    def run(self) -> None:
+        WRITTEN.append(1)
+        raise levada.Failure("the connection was lost", "outcome_unknown")
 
 
 @pytest.fixture
@@ -71,14 +77,11 @@ def test_a_loop_that_is_killed_between_its_attempts_keeps_the_attempt_that_it_ha
 
 
 def test_a_wait_ends_when_it_was_to_end(start_flow, start):
-    start_flow("steps: {pause: {type: wait, config: {delay_seconds: 1h}}}").reach("PARKED pause").send(
-        signal.SIGKILL
-    ).wait()
+    start_flow("steps: {pause: {type: wait, config: {delay_seconds: 1h}}}", kill_at="after PARKED pause").wait()
     run = first_run()
-    start("resume", run.id, kill_at="after PARKED pause").wait()
-    record = current_store().history(run.id).scopes[""]["pause"]
-    assert record.until == pytest.approx(record.started_at + 3600, abs=1e-5)
-    assert record.started_at < run.started_at.timestamp() + 1
+    until = current_store().history(run.id).scopes[""]["pause"].until
+    start("resume", run.id).reach("PARKED pause")
+    assert eventually(lambda: first_run().resumes_at).timestamp() == pytest.approx(until, abs=1e-5)
 
 
 def test_a_resume_keeps_the_text_that_the_run_began_with(fail, mend, server):
@@ -205,7 +208,7 @@ def test_a_source_whose_rows_failed_may_be_mended(fail, tmp_path):
 
 
 def test_a_finished_write_is_not_repeated_for_the_sake_of_the_table_that_it_gave(fail, tmp_path):
-    PASSED_ON.clear()
+    WRITTEN.clear()
     (tmp_path / "a.csv").write_text("n\n1\n")
     run = fail(f"""
         steps:
@@ -214,7 +217,7 @@ def test_a_finished_write_is_not_repeated_for_the_sake_of_the_table_that_it_gave
           bad: {post("bad", "after: write")}
         output: "{{{{ write }}}}"
     """)
-    assert (levada.resume(run.id).output, PASSED_ON) == ([{"n": 1}], [1])
+    assert (levada.resume(run.id).output, WRITTEN) == ([{"n": 1}], [1])
 
 
 def test_a_table_that_a_write_was_reading_is_made_again_with_the_same_time(start_flow, start, tmp_path):
@@ -252,3 +255,48 @@ def test_a_table_is_made_again_before_a_later_write_replaces_its_source(start_fl
     start_flow(flow, kill_at="after STARTED swap").wait()
     assert start("resume", first_run().id).wait().code == 0
     assert [(tmp_path / name).read_text() for name in ("a.csv", "b.csv")] == ["n\n2\n", "n\n1\n2\n"]
+
+
+def test_latest_gives_a_failed_child_its_mended_input(fail, mend, write_flow, server):
+    last = post("{{ path }}", "after: a")
+    write_flow(
+        f"steps: {{path: {{type: noop, from: '{{{{ trigger.to }}}}'}}, a: {post('a')}, b: {last}}}", "child.yaml"
+    )
+    run = fail("""
+        steps:
+          given: {type: set, config: {values: {url: "{{ trigger.url }}", to: bad}}}
+          call: {type: subflow, from: given, config: {flow_id: child}}
+    """)
+    mend("to: bad", "to: good")
+    assert (levada.resume(run.id, latest=True).status, server.paths) == ("succeeded", ["/a", "/bad", "/good"])
+
+
+def test_latest_refuses_other_items_that_come_through_default(fail, mend, server):
+    server.on("/a2", REFUSED, FINE)
+    loop = each("a: " + post("a{{ item }}"), "default(ids, [])")
+    run = fail(f"steps: {{ids: {{type: noop, from: '{{{{ [1, 2] }}}}'}}, each: {loop}}}")
+    mend("[1, 2]", "[2, 1]")
+    with pytest.raises(levada.Invalid, match="changes the items"):
+        levada.resume(run.id, latest=True)
+
+
+def test_a_write_of_unknown_outcome_is_not_repeated_because_another_step_failed_first(fail):
+    WRITTEN.clear()
+    run = fail("steps: {write: {type: test_lose_track}, bad: {type: noop, from: '{{ 1 / 0 }}'}}")
+    assert (run.error.step, WRITTEN) == ("bad", [1])
+    assert (levada.resume(run.id).error.code, WRITTEN) == ("outcome_unknown", [1])
+
+
+def test_a_table_that_another_step_spooled_outlasts_its_source_and_a_kill(start_flow, start, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n2\n")
+    flow = """
+        steps:
+          rows: {type: file_reader, config: {path: a.csv}}
+          count: {type: set, config: {values: {n: "{{ len(rows) }}"}}}
+          both: {type: merge, from: [rows, count]}
+          swap: {type: file_writer, from: count, after: both, config: {path: a.csv}}
+          copy: {type: file_writer, from: rows, after: swap, config: {path: b.csv}}
+    """
+    start_flow(flow, kill_at="after REPLACED a.csv").wait()
+    assert start("resume", first_run().id).wait().code == 0
+    assert (tmp_path / "b.csv").read_text() == "n\n1\n2\n"

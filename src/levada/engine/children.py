@@ -59,12 +59,14 @@ async def _start_or_continue(step: "StepRun", child: Child) -> "ActiveRun | Run"
         flow = _flow_at(child.path) if child.version is None else stored_flow(engine.store, child.version)
         return engine.start(flow, child.input, step.notes["child"], parent, terms, run.mask)
     # A child that failed just before a crash has not been given up on, and so is not to be tried again.
-    is_news = row.status == "failed" and not step.notes.get("child has failed")
+    is_news = (
+        row.status == "failed" and (row.ended_at or 0) > run.reopened_at and not step.notes.get("child has failed")
+    )
     if row.status == "succeeded" or is_news or not child.is_awaited or engine.store.signals.get(run.id, row.id):
         return Run.stored(engine.store, row)
     step.note("child has failed", False)
     await step.commit()
-    return await engine.resume(row, run.resumption, parent)
+    return await engine.resume(row, run.resumption, parent, child.input)
 
 
 async def _outcome(step: "StepRun", child: "ActiveRun") -> Run:

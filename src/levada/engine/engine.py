@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -69,13 +69,18 @@ class Engine:
         journal = Journal(self._committer, flow, row, mask or Mask(self.store.cipher))
         run = ActiveRun(self, flow, journal, terms or {}, parent)
         try:
-            run.begin(flow.input_schema.admit(input) if flow.input_schema else input)
+            run.begin(_admitted(flow, input))
         except Failure as failure:
             raise Invalid(f"the input does not fit: {failure.message}") from None
         return self._launch(run)
 
-    async def resume(self, row: RunRow, wish: Resumption, parent: ActiveRun | None = None) -> ActiveRun:
-        """Take up a run that has not succeeded. Raises `Invalid`, and changes nothing, if that cannot be done."""
+    async def resume(
+        self, row: RunRow, wish: Resumption, parent: ActiveRun | None = None, input: Any = None
+    ) -> ActiveRun:
+        """Take up a run that has not succeeded. Raises `Invalid`, and changes nothing, if that cannot be done.
+
+        `input` is what the parent gives now, which a mended flow may have changed.
+        """
         if row.error and from_json(row.error)["code"] == "outcome_unknown" and not wish.verdict:
             raise Invalid(
                 f"run {row.id} stopped in a write that may or may not have happened; "
@@ -86,7 +91,7 @@ class Engine:
         if claimed is None:
             raise Invalid(f"run {row.id} is being carried out by another process")
         try:
-            run = await self._take_up(claimed, wish, parent)
+            run = await self._take_up(claimed, wish, parent, input)
             is_cancelled = self.store.signals.get(row.id, CANCEL)
         except BaseException:
             self.store.runs.release(claimed)
@@ -96,17 +101,18 @@ class Engine:
             run.cancel()
         return run
 
-    async def _take_up(self, row: RunRow, wish: Resumption, parent: ActiveRun | None) -> ActiveRun:
+    async def _take_up(self, row: RunRow, wish: Resumption, parent: ActiveRun | None, input: Any) -> ActiveRun:
         history = await asyncio.to_thread(self.store.history, row.id)
         began_with = stored_flow(self.store, row.digest)
         flow = load_file(Path(began_with.path)) if wish.latest else began_with
         journal = Journal(self._committer, flow, row, history.mask, history.position)
-        changes: list[tuple[Any, ...]] = [(entries.REOPENED, self.clock.now(), "")] if row.ended_at else []
         if wish.verdict:
-            changes += settled(history, wish.verdict, is_asked_directly=parent is None)
-        _amend(history, journal, changes)
+            _amend(history, journal, settled(history, wish.verdict, is_asked_directly=parent is None))
+        if row.ended_at:
+            _amend(history, journal, [(entries.REOPENED, self.clock.now(), "")])
         if wish.latest:
-            _amend(history, journal, list(outdated(began_with.graph, flow.graph, history)))
+            stale = await _renew_input(history, journal, _admitted(flow, input)) if parent else frozenset()
+            _amend(history, journal, outdated(began_with.graph, flow.graph, history, "", stale))
         must_queue = row.status == "queued" or (flow.most_runs and (row.ended_at or history.state is None))
         status: RunStatus = "queued" if must_queue else "running"
         journal.row = row._replace(digest=flow.digest, status=status, wake_at=None, ended_at=None, error=None)
@@ -190,7 +196,20 @@ class Engine:
             self.clock.all_idle()
 
 
-def _amend(history: History, journal: Journal, changes: list[tuple[Any, ...]]) -> None:
-    for entry in changes:
+def _admitted(flow: CheckedFlow, input: Any) -> Any:
+    return flow.input_schema.admit(input) if flow.input_schema else input
+
+
+async def _renew_input(history: History, journal: Journal, input: Any) -> frozenset[str]:
+    """Gives the names whose values have changed."""
+    if await asyncio.to_thread(lambda: input == history.input):
+        return frozenset()
+    history.input, history.input_is_lazy = input, journal.add(entries.BEGUN, input, history.terms)
+    return frozenset({"trigger"})
+
+
+def _amend(history: History, journal: Journal, changes: Iterable[tuple[Any, ...]]) -> None:
+    # They are worked out from the history, so all are had before any is applied.
+    for entry in list(changes):
         history.apply(*entry)
         journal.add(*entry)

@@ -35,6 +35,8 @@ def keep_tables(step: "StepRun", outputs: dict[str, Any]) -> Callable[[], None] 
             # A table that is not kept is made again by a resume, which a write must never be.
             if wanted.get(port) and (step.step.outlives or has_policy or step.is_writing):
                 table.spool()
+        own = [table for table in tables.values() if table.step == step.path]
+        step.scans = [(stamp.path, table) for table in own for stamp in Unspooled.of(table).files]
         if has_policy or not any(wanted.get(port) for port in tables):
             _compute(tables)
 
@@ -125,9 +127,8 @@ class OpenSteps:
         real = os.path.realpath(path)
         spooled = []
         for step in list(self.all):
-            for table in step.tables.values():
-                own = (each for each in table.lineage() if each.step == step.path)
-                if any(stamp.path == real for each in own for stamp in each.files):
+            for scanned, table in step.scans:
+                if scanned == real:
                     table.spool()
                     spooled.append(step)
         return spooled

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from levada.flow.load import load_text
-from levada.flow.model import CheckedFlow, Graph, Step
+from levada.flow.model import CheckedFlow, Edge, Graph, Step
 from levada.problems import Invalid
 from levada.store import entries
 from levada.store.history import History, Verdict
@@ -81,6 +81,9 @@ def _differs(before: Step, step: Step) -> bool:
 def _check_same_items(before: Step, step: Step, stale: set[str]) -> None:
     """Iterations are known by position, so those that have written cannot be matched to other items."""
     sources = {edge.step for feed in step.feeds for edge in feed.needs}
+    for feed in step.feeds:
+        if not isinstance(feed.source, Edge):
+            sources |= {Edge.named_by(reference).step for reference in feed.source.references}
     if before.keys.source != step.keys.source or not stale.isdisjoint(sources):
         raise Invalid(
             f'the mended flow changes the items of the loop "{step.id}", some of which are done; '

@@ -33,6 +33,8 @@ class StepRun(StepContext):
     """It had ended before a resume, and runs only to give its tables again."""
     last_failure: Failure | None = None
     tables: dict[str, Table] = {}
+    scans: list[tuple[str, Table]] = []
+    """The files that its tables read in place. The journal relies on them even if a reader has spooled those."""
 
     def __init__(self, scope: "Scope", step: Step, task: "asyncio.Task[Any] | None") -> None:
         self.scope = scope

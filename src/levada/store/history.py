@@ -176,7 +176,8 @@ class History:
             self.reopenings.append(time)
             self.error = None
         for path, step in self.steps():
-            if step.outputs is None and path.startswith(within):
+            awaits_verdict = step.is_writing and step.status == "failed"
+            if step.outputs is None and path.startswith(within) and not awaits_verdict:
                 step.reopen()
 
     def _forget(self, scope: str, step_id: str, keeps_start: bool) -> None:
