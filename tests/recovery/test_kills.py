@@ -13,10 +13,10 @@ from recovery.flows import first_run, post, stored_runs
 
 from levada.sdk.engines import current_store
 
+STATE = "state: {runs: {initial: 0, next: '{{ state.runs + 1 }}'}}"
 ORDERS = f"""
 name: orders
-state:
-  runs: {{initial: 0, next: "{{{{ state.runs + 1 }}}}"}}
+{STATE}
 steps:
   rows: {{type: file_reader, config: {{path: stock.csv}}}}
   same: {{type: noop, from: rows}}
@@ -56,8 +56,7 @@ output: "{{{{ tell.ok }}}}"
 """
 DOOMED = f"""
 name: doomed
-state:
-  runs: {{initial: 0, next: "{{{{ state.runs + 1 }}}}"}}
+{STATE}
 steps:
   rows: {{type: file_reader, config: {{path: stock.csv}}}}
   open: {post("open", "", "{id: '{{ uuid() }}', rows: '{{ len(rows) }}'}")}

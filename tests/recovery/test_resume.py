@@ -243,16 +243,25 @@ def test_a_run_that_fails_as_it_is_resumed_leaves_no_child_open(start_flow, star
     assert [run.status for run in stored_runs()] == ["failed", "cancelled"]
 
 
-def test_a_table_is_made_again_before_a_later_write_replaces_its_source(start_flow, start, tmp_path):
+@pytest.mark.parametrize(
+    ("between", "point"),
+    [
+        ("{type: noop, from: count}", "after STARTED swap"),
+        ("{type: merge, from: [rows, count]}", "after REPLACED a.csv"),
+    ],
+    ids=["made again first", "spooled by another step"],
+)
+def test_a_table_outlasts_a_kill_and_the_write_that_replaces_its_source(start_flow, start, tmp_path, between, point):
     (tmp_path / "a.csv").write_text("n\n1\n2\n")
     flow = """
         steps:
           rows: {type: file_reader, config: {path: a.csv}}
           count: {type: set, config: {values: {n: "{{ len(rows) }}"}}}
-          swap: {type: file_writer, from: count, config: {path: a.csv}}
+          between: BETWEEN
+          swap: {type: file_writer, from: count, after: between, config: {path: a.csv}}
           copy: {type: file_writer, from: rows, after: swap, config: {path: b.csv}}
     """
-    start_flow(flow, kill_at="after STARTED swap").wait()
+    start_flow(flow.replace("BETWEEN", between), kill_at=point).wait()
     assert start("resume", first_run().id).wait().code == 0
     assert [(tmp_path / name).read_text() for name in ("a.csv", "b.csv")] == ["n\n2\n", "n\n1\n2\n"]
 
@@ -285,18 +294,3 @@ def test_a_write_of_unknown_outcome_is_not_repeated_because_another_step_failed_
     run = fail("steps: {write: {type: test_lose_track}, bad: {type: noop, from: '{{ 1 / 0 }}'}}")
     assert (run.error.step, WRITTEN) == ("bad", [1])
     assert (levada.resume(run.id).error.code, WRITTEN) == ("outcome_unknown", [1])
-
-
-def test_a_table_that_another_step_spooled_outlasts_its_source_and_a_kill(start_flow, start, tmp_path):
-    (tmp_path / "a.csv").write_text("n\n1\n2\n")
-    flow = """
-        steps:
-          rows: {type: file_reader, config: {path: a.csv}}
-          count: {type: set, config: {values: {n: "{{ len(rows) }}"}}}
-          both: {type: merge, from: [rows, count]}
-          swap: {type: file_writer, from: count, after: both, config: {path: a.csv}}
-          copy: {type: file_writer, from: rows, after: swap, config: {path: b.csv}}
-    """
-    start_flow(flow, kill_at="after REPLACED a.csv").wait()
-    assert start("resume", first_run().id).wait().code == 0
-    assert (tmp_path / "b.csv").read_text() == "n\n1\n2\n"
