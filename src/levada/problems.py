@@ -88,6 +88,15 @@ def suggest(name: str, choices: Iterable[object], what: str = "choices") -> str:
     return f"the {what} are {listing(known)}" if known else f"there are no {what}"
 
 
+def require(extra: str, *modules: str) -> None:
+    """Fail as `missing_dependency` unless the libraries of an optional extra are installed. Imports none of them."""
+    from importlib.util import find_spec
+
+    for module in modules:
+        if find_spec(module) is None:
+            raise Failure(f'needs {module}, which comes with `pip install "levada[{extra}]"`', "missing_dependency")
+
+
 def listing(names: Sequence[object], most: int = 20) -> str:
     """Names for a message, cut after the first `most`."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""

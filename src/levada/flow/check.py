@@ -17,6 +17,7 @@ from levada.node.groups import group_of
 from levada.node.reading import Reading, Use
 from levada.node.registry import find_node, suggest_type
 from levada.node.shapes import Anything
+from levada.problems import Failure
 
 MAX_NESTING = 8
 
@@ -113,12 +114,14 @@ def _read_settings(step: Step, level: Level, place: Place) -> None:
     step.needs += level.link_uses(step, uses, place.at("config"), has_data=bool(step.keys.source))
     for trail, message, hint in reading.doubts:
         place.at("config", *trail).warning(message, hint)
+    if step.node.keeps_state(config) and level.outer:
+        place.problem("keeps state between runs, which a step in a loop cannot", "move it out of the loop", on_key=True)
     if reading.faults:
         return
     source = step.keys.source
     try:
         step.node.check_step(config, 1 if isinstance(source, str) else len(source or ()), step.keys.steps is not None)
-    except ValueError as error:
+    except (ValueError, Failure) as error:
         place.problem(str(error), on_key=True)
 
 

@@ -118,6 +118,8 @@ class Graph:
         self.variables = variables
         self.results = results
         self.output = results[OUTPUT]
+        self.keepers = [step.id for step in steps.values() if step.node.keeps_state(step.keys.config or {})]
+        """Steps that keep state of their own."""
         self.roots = [step for step in steps.values() if not step.waits_for]
 
 
@@ -140,7 +142,7 @@ class CheckedFlow(NamedTuple):
 
     @property
     def keeps_state(self) -> bool:
-        return bool(self.keys.state)
+        return bool(self.keys.state or self.graph.keepers)
 
     @property
     def most_runs(self) -> int | None:

@@ -8,6 +8,7 @@ from levada.node.declaration import Effect, Example, Node, Settings
 from levada.node.ports import Data, Inputs, Outputs, Rows, as_rows
 from levada.node.setting_types import (
     Assembled,
+    Code,
     Duration,
     FilePath,
     Filled,
@@ -20,11 +21,12 @@ from levada.node.setting_types import (
     Sees,
     TextForm,
 )
-from levada.problems import Failure
+from levada.problems import Failure, require
 
 __all__ = [
     "Assembled",
     "Child",
+    "Code",
     "Context",
     "Data",
     "Duration",
@@ -53,4 +55,5 @@ __all__ = [
     "Table",
     "TextForm",
     "as_rows",
+    "require",
 ]

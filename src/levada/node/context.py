@@ -89,6 +89,18 @@ class Context(Environment):
         """Wait until the journal is on the disk."""
         raise NotImplementedError
 
+    @property
+    def kept(self) -> Any:
+        """What this step kept in an earlier run, such as a cursor; None at first. See `Node.keeps_state`."""
+        raise NotImplementedError
+
+    def keep(self, value: Any) -> None:
+        """Keep a value for the next run, if this one succeeds and no step that takes this one's rows fails.
+
+        A table in it must have been spooled.
+        """
+        raise NotImplementedError
+
     async def throttle(self, rate: Rate) -> None:
         """Wait for a turn, under a rate that all iterations and runs of this step share."""
         raise NotImplementedError

@@ -144,7 +144,15 @@ class Node(Settings, metaclass=_NodeType):
 
     @classmethod
     def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
-        """Raise `ValueError` for a step whose settings, as they are written, do not suit its wiring."""
+        """Raise `ValueError` for a step whose settings, as they are written, do not suit its wiring.
+
+        This is also the place to `require` an optional library, so that its lack is found before the run.
+        """
+
+    @classmethod
+    def keeps_state(cls, config: Mapping[str, Any]) -> bool:
+        """Whether it uses `Context.keep` with these settings. A flow with such a step runs one at a time."""
+        return False
 
     def step_effect(self) -> Effect:
         """The effect with these settings."""

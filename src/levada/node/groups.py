@@ -13,7 +13,7 @@ from levada.expressions import Environment, Expression
 from levada.node import shapes
 from levada.node.ports import Data
 from levada.node.reading import BAD, Fault, Pending, Reading, Shape, name_of, unfit
-from levada.node.setting_types import Assembled, Sees, TextForm
+from levada.node.setting_types import Assembled, Sees, TextForm, Verbatim
 from levada.problems import listing, suggest
 
 T = TypeVar("T")
@@ -27,6 +27,7 @@ class Group(Shape):
     def __init__(self, kind: type[msgspec.Struct]) -> None:
         self.kind = kind
         self.one_of: tuple[str, ...] = getattr(kind, "one_of", ())
+        self.tag_key, self.tag = kind.__struct_config__.tag_field, kind.__struct_config__.tag
 
     @cached_property
     def fields(self) -> dict[str, tuple[msgspec.structs.FieldInfo, Shape]]:
@@ -96,6 +97,38 @@ class Group(Shape):
         return schema | ({"oneOf": [{"required": [key]} for key in self.one_of]} if self.one_of else {})
 
 
+class Variants(Shape):
+    """One of several groups, each declared with `tag_field="kind", tag="..."`, as that key says."""
+
+    expected = "a mapping"
+
+    def __init__(self, groups: list[Group]) -> None:
+        self.key = str(groups[0].tag_key)
+        self.groups = {group.tag: group for group in groups}
+        self.choice = shapes.Choice(tuple(self.groups))
+
+    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
+        if not isinstance(value, dict):
+            return shapes.misfit(self, value, trail, reading)
+        if (tag := self.choice.read(value.get(self.key), (*trail, self.key), reading)) is BAD:
+            return BAD
+        return self.groups[tag].read({key: part for key, part in value.items() if key != self.key}, trail, reading)
+
+    def suits(self, value: Any) -> bool:
+        return isinstance(value, dict)
+
+    def schema(self) -> dict[str, Any]:
+        return {"anyOf": [self._schema_of(group) for group in self.groups.values()]}
+
+    def _schema_of(self, group: Group) -> dict[str, Any]:
+        schema = group.schema()
+        tag = {"enum": [group.tag], "description": " ".join((group.kind.__doc__ or "").split())}
+        return schema | {
+            "properties": {self.key: tag} | schema["properties"],
+            "required": [self.key, *schema["required"]],
+        }
+
+
 def _within(message: str, trail: Trail) -> str:
     return f"{message} in {name_of(trail)}" if trail else message
 
@@ -119,6 +152,8 @@ def _bare_shape(kind: Any, marks: list[Any]) -> Shape:
     origin, arguments = get_origin(kind) or kind, get_args(kind)
     if origin in (Union, UnionType):
         members = [shape_of(member) for member in arguments if member not in (NoneType, msgspec.UnsetType)]
+        if len(members) > 1 and all(isinstance(member, Group) and member.tag for member in members):
+            return Variants([member for member in members if isinstance(member, Group)])
         return shapes.Either(members, nullable=NoneType in arguments)
     if origin is Literal:
         return shapes.Choice(arguments)
@@ -126,6 +161,8 @@ def _bare_shape(kind: Any, marks: list[Any]) -> Shape:
         return shapes.ListOf(shape_of(arguments[0] if arguments else Any), _mark(marks, msgspec.Meta))
     if origin is dict:
         return shapes.MappingOf(shape_of(arguments[1] if arguments else Any))
+    if _mark(marks, Verbatim):
+        return shapes.Source()
     if kind in shapes.SCALAR_TYPES:
         return shapes.Scalar(kind, _mark(marks, msgspec.Meta))
     if isinstance(kind, type) and issubclass(kind, Expression):

@@ -26,6 +26,10 @@ class TextForm(NamedTuple):
     expected: str
 
 
+class Verbatim:
+    """Marks text that holds code. It takes no templates, and never comes from data."""
+
+
 class Filled(NamedTuple):
     """What a template gave."""
 
@@ -129,6 +133,7 @@ NonNegativeInt = Annotated[int, Meta(ge=0)]
 Duration = Annotated[float, Meta(ge=0), TextForm(parse_duration, "a duration such as 250ms, 90s, 2h or 3d")]
 Rate = Annotated[float, Meta(gt=0), TextForm(parse_rate, "a rate such as 5/s or 100/min")]
 """Calls a second."""
+Code = Annotated[str, Verbatim()]
 NameList = Annotated[list[str], TextForm(_split_names, "a list of names, or names with commas between")]
 RowExpression = Annotated[Expression, Sees(("record",))]
 """An expression that applies to each row, as `record`."""

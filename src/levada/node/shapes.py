@@ -250,6 +250,21 @@ class Formula(Shape):
         return {"type": ["string", "boolean", "number"], "format": "expression"}
 
 
+class Source(Shape):
+    """Code."""
+
+    expected = "code"
+    takes_templates = False
+
+    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
+        if not reading.written:
+            return reading.fault(trail, f"takes the code {name_of(trail)} only from the flow, never from data")
+        return value if isinstance(value, str) else misfit(self, value, trail, reading)
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string", "format": "code"}
+
+
 class Assembly(Shape):
     """Text in which what is written and what templates give are kept apart."""
 
