@@ -1,11 +1,20 @@
 """The settings of the formats, declared once: a node that reads or writes files inherits them."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
-FormatName = Literal["csv", "tsv", "json", "jsonl", "parquet", "arrow"]
+if TYPE_CHECKING:
+    from levada.data.table import Table
+    from levada.data.values import Record
+
+FormatName = Literal["csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "xml"]
 Delimiter = Annotated[str, msgspec.Meta(min_length=1, max_length=1)]
+Sheet = str | Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Sheets(dict[str, "list[Record] | Table"]):
+    """The rows of a workbook, by the name of their sheet."""
 
 
 class ReadOptions(msgspec.Struct, kw_only=True):
@@ -18,15 +27,21 @@ class ReadOptions(msgspec.Struct, kw_only=True):
     encoding: str = "utf-8"
     """The encoding of a text file, such as `cp1252` or `utf-16`."""
     header: bool = True
-    """CSV: the first row names the columns."""
+    """CSV, XLSX: the first row names the columns."""
     skip_rows: Annotated[int, msgspec.Meta(ge=0)] | None = None
-    """CSV: the number of lines above the header. By default a title is passed over."""
+    """CSV, XLSX: the number of lines above the header. By default a title is passed over."""
     decimal: Literal[".", ","] | None = None
     """CSV: the decimal mark. By default it is found from the first rows."""
+    thousands: Delimiter | None = None
+    """CSV: the character between groups of three digits, such as the comma in `1,200.50`."""
     date_format: str | None = None
-    """CSV: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates."""
+    """CSV, XLSX: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates."""
     types: dict[str, str] | Literal["text"] | None = None
-    """CSV: types by column, such as `{amount: "decimal(12,2)"}`; or `text` for every column."""
+    """CSV, XLSX: types by column, such as `{amount: "decimal(12,2)"}`; or `text` for every column."""
+    sheet: Sheet | None = None
+    """XLSX: the sheet's name, or its number from 1. By default the first."""
+    record_element: str | None = None
+    """XML: read a table, with a row for each element of this name."""
     as_table: bool = False
     """JSON: the document is an array of objects, to be read as a table of any size."""
 
@@ -46,9 +61,15 @@ class WriteOptions(msgspec.Struct, kw_only=True):
     delimiter: Delimiter | None = None
     """CSV: the character between cells. By default a comma, and in TSV a tab."""
     header: bool = True
-    """CSV: start with a row of column names."""
+    """CSV, XLSX: start with a row of column names."""
     raw: bool = False
     """CSV: put no apostrophe before text that a spreadsheet would run as a formula."""
+    sheet: Sheet | None = None
+    """XLSX: the sheet's name."""
+    root_element: str | None = None
+    """XML: the name of the outermost element."""
+    record_element: str | None = None
+    """XML: the name of each row's element."""
 
     def __post_init__(self) -> None:
         _check_delimiter(self.delimiter)

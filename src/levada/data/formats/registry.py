@@ -26,6 +26,8 @@ class Format(NamedTuple):
     """It holds rows, and no other value."""
     is_document: bool = False
     """It is read as one value, unless a table is asked for."""
+    has_sheets: bool = False
+    """Its writer also takes `Sheets`."""
 
     def read(self, paths: Sequence[Path], options: ReadOptions) -> Any:
         return _function(self.reader)(paths, self._own(ReadOptions, options))
@@ -55,7 +57,7 @@ _CSV = Format(
     (".csv",),
     "csv_reader.read_csv",
     "csv_writer.write_csv",
-    ("delimiter", "encoding", "header", "skip_rows", "decimal", "date_format", "types", "raw"),
+    ("delimiter", "encoding", "header", "skip_rows", "decimal", "thousands", "date_format", "types", "raw"),
 )
 FORMATS = {
     "csv": _CSV,
@@ -68,6 +70,21 @@ FORMATS = {
     ),
     "parquet": Format((".parquet", ".pq"), "parquet_reader.read_parquet", "parquet_writer.write_parquet"),
     "arrow": Format((".arrow", ".arrows", ".feather", ".ipc"), "ipc.read_arrow", "ipc.write_arrow"),
+    "xlsx": Format(
+        (".xlsx", ".xlsm"),
+        "xlsx_reader.read_xlsx",
+        "xlsx_writer.write_xlsx",
+        ("header", "skip_rows", "types", "date_format", "sheet"),
+        has_sheets=True,
+    ),
+    "xml": Format(
+        (".xml",),
+        "xml_reader.read_xml",
+        "xml_writer.write_xml",
+        ("record_element", "root_element"),
+        needs_rows=False,
+        is_document=True,
+    ),
 }
 
 

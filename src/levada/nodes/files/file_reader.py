@@ -24,7 +24,7 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
             found = format_of(str(config.get("path")), config.get("file_format"))
         except (Failure, KeyError, TypeError):
             return False
-        return not found.is_document or bool(parse_boolean(as_text(config.get("as_table"))))
+        return not found.is_document or bool(config.get("record_element") or parse_boolean(as_text(config.get("as_table"))))
 
     def run(self) -> Data:
         try:

@@ -2,9 +2,9 @@ import os
 from pathlib import Path
 
 from levada.data.disk import disk_failure, replacing
-from levada.data.formats.options import WriteOptions
+from levada.data.formats.options import Sheets, WriteOptions
 from levada.data.formats.registry import format_of
-from levada.node import Context, Data, Example, Failure, FilePath, Node, Record, as_rows
+from levada.node import Context, Data, Example, Failure, FilePath, Inputs, Node, Record, as_rows
 
 
 class FileWriter(Node, WriteOptions, type="file_writer", effect="write"):
@@ -15,10 +15,14 @@ class FileWriter(Node, WriteOptions, type="file_writer", effect="write"):
 
     ports = {"out": "`{rows, path, bytes}`: how many rows were written, where, and the size of the file."}
 
-    def run(self, data: Data, context: Context) -> Record:
+    def run(self, inputs: Inputs, context: Context) -> Record:
         path = self.path.path
         found = format_of(path.name, self.file_format)
-        data = as_rows(data) if found.needs_rows else data
+        data: Data
+        if list(inputs) == ["in"]:
+            data = as_rows(inputs["in"]) if found.needs_rows else inputs["in"]
+        else:
+            data = Sheets({name: as_rows(rows) for name, rows in inputs.items()})
         try:
             _check_replaceable(path)
             context.release_file(path)
