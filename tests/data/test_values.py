@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from levada.data.values import from_json, parse_number
+from levada.data.values import from_json, parse_number, to_json
 from levada.problems import Failure
 
 
@@ -20,3 +20,17 @@ def test_text_of_too_many_digits_is_refused():
     assert parse_number("-" + "9" * 4300) == 1 - 10**4300
     with pytest.raises(Failure, match="more than 4,300 digits"):
         parse_number("9" * 4301)
+
+
+@pytest.mark.parametrize("depth", [201, 600, 100_000])
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"]}\\"": ', "}"), ('["\\\\", ', ', "["]')])
+def test_json_nested_past_the_limit_is_refused(opening, closing, depth):
+    assert from_json(opening * 200 + "1" + closing * 200)
+    with pytest.raises(Failure, match="more than 200 levels") as caught:
+        from_json(opening * depth + "1" + closing * depth)
+    assert caught.value.code == "limit_exceeded"
+
+
+def test_brackets_side_by_side_or_in_text_are_no_nesting():
+    value = [{"a": ["", '"[' * 300, "\\", "{" * 300]}] * 300
+    assert from_json(to_json(value)) == value

@@ -18,6 +18,9 @@ from levada.problems import Failure
 
 Record = dict[str, Any]
 
+MAX_NESTING = 200
+"""The most lists and objects that JSON may have one inside another."""
+
 _KINDS: tuple[tuple[type | tuple[type, ...], str], ...] = (
     (type(None), "null"),
     (bool, "a boolean"),
@@ -38,6 +41,9 @@ _LONG_EXPONENT = re.compile(r"[eE][-+]?0*[1-9][0-9]{3}")
 _SURE_DIGITS = 15
 _MAX_DIGITS = 4300
 """Python converts no longer text to an integer."""
+_AS_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NO_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_TOO_DEEP = f"JSON nested too deeply: more than {MAX_NESTING} levels"
 
 
 class TooManyDigits(Failure, ValueError):
@@ -106,11 +112,29 @@ def to_json(value: Any) -> str:
 def from_json(text: str | bytes) -> Any:
     """Parse JSON without rounding any number."""
     try:
-        return _DECODER.decode(text)
+        value = _DECODER.decode(text)
     except RecursionError:
-        raise Failure("the JSON is nested too deeply", "limit_exceeded") from None
+        raise Failure(_TOO_DEEP, "limit_exceeded") from None
     except (msgspec.DecodeError, ValueError) as error:
         raise Failure(f"not valid JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
+    if len(text) > 2 * MAX_NESTING and _is_too_deep(text.encode() if isinstance(text, str) else text):
+        raise Failure(_TOO_DEEP, "limit_exceeded")
+    return value
+
+
+def _is_too_deep(json: bytes) -> bool:
+    """Of valid JSON. Only the brackets outside texts are kept, and each round takes away the innermost pairs."""
+    if b"\\" in json:
+        json = json.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = json.translate(_AS_SQUARE, _NO_STRUCTURE)
+    if marks.count(b"[") <= MAX_NESTING:
+        return False
+    brackets = marks.translate(None, b'"')
+    if 2 * marks.count(b'""') != len(marks) - len(brackets):
+        brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    for _ in range(MAX_NESTING):
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
 
 
 def as_text(value: Any) -> str:
