@@ -1,4 +1,4 @@
-"""Equality, order and membership."""
+"""Equality and order."""
 
 import operator
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from typing import Any
 
 from levada.data.lazy import Lazy
 from levada.data.values import describe
-from levada.expressions.access import as_key
 from levada.expressions.arithmetic import NATIVE, NUMBERS, as_decimal
 from levada.expressions.errors import Fault
 from levada.expressions.moments import aware, read_clock, read_iso
@@ -71,23 +70,3 @@ less = _ordering(operator.lt)
 at_most = _ordering(operator.le)
 greater = _ordering(operator.gt)
 at_least = _ordering(operator.ge)
-
-
-def within(part: Any, whole: Any) -> bool:
-    """`part in whole`. Nothing is in null, and null is in no text."""
-    kind = type(whole)
-    if kind is list and type(part) in (str, int) and {type(part)}.issuperset(map(type, whole)):
-        return part in whole
-    if whole is None or (part is None and kind in (str, bytes, dict)):
-        return False
-    if kind in (str, bytes) and type(part) is kind:
-        return part in whole
-    if isinstance(whole, dict):
-        return as_key(part) in whole
-    if isinstance(whole, list | Lazy):
-        return any(equal(part, item) for item in whole)
-    raise Fault(f"cannot look for {describe(part)} in {describe(whole)}")
-
-
-def outside(part: Any, whole: Any) -> bool:
-    return not within(part, whole)

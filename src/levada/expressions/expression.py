@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from levada.expressions.environment import Environment
+from levada.expressions.equalities import Equality, equalities
 from levada.expressions.program import binder, evaluator
 from levada.expressions.syntax import Tree
 from levada.expressions.translation import Translation
@@ -31,6 +32,10 @@ class _Checked:
     def evaluate(self) -> Callable[[Environment], Any]:
         return evaluator(self.tree, self.translation)
 
+    @cached_property
+    def equalities(self) -> tuple[Equality, ...]:
+        return tuple(equalities(self.tree, self.tree.root))
+
 
 _check = lru_cache(maxsize=4096)(_Checked)
 
@@ -38,7 +43,7 @@ _check = lru_cache(maxsize=4096)(_Checked)
 class Expression:
     """An expression. Making one raises `ExpressionError`; evaluating one raises `Failure`."""
 
-    __slots__ = ("_checked", "references", "source", "volatile")
+    __slots__ = ("_checked", "loops", "references", "source", "volatile")
 
     def __init__(self, source: str) -> None:
         self._checked = _check(source)
@@ -46,6 +51,8 @@ class Expression:
         self.references = self._checked.references
         self.volatile = self._checked.translation.volatile
         """Whether it reads the clock or randomness."""
+        self.loops = self._checked.translation.loops
+        """Whether it can take long on small values: it has a comprehension, a `range` or a repetition."""
 
     def __repr__(self) -> str:
         return f"Expression({self.source!r})"
@@ -53,11 +60,16 @@ class Expression:
     def __reduce__(self) -> tuple[type["Expression"], tuple[str]]:
         return Expression, (self.source,)
 
+    @property
+    def equalities(self) -> tuple[Equality, ...]:
+        """Its tests of a field of `record` against what is the same for all rows."""
+        return self._checked.equalities
+
     def evaluate(self, env: Environment) -> Any:
         return self._checked.evaluate(env)
 
     def bind(self, env: Environment, *names: str) -> Callable[..., Any]:
-        """A function of `names`, for calling once a row. Other names are looked up once, when first needed."""
+        """A function of `names`, for calling once a row. What needs none of them is computed once, if at all."""
         checked = self._checked
         if names not in checked.binders:
             checked.binders[names] = binder(checked.tree, checked.tree.root, names)

@@ -1,9 +1,11 @@
 """Bounds on what one evaluation may read, do and make. They count, so they do not depend on the machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from levada.data.lazy import Lazy, loaded
+from levada.data.work import current_work
 from levada.expressions.errors import TooLarge
 
 MAX_SOURCE = 100_000
@@ -21,6 +23,8 @@ CALL_COST = 8
 _FIXED_SIZE = frozenset({float, bool, type(None)})
 _WORD_BITS = 64
 _WORTH_REMEMBERING = 1_000
+_CHECKPOINT_ITEMS = 500
+_CHECKPOINT_WORK = _CHECKPOINT_ITEMS * TURN_COST
 
 
 def check_size(size: int) -> None:
@@ -38,6 +42,19 @@ def check_digits(digits: float) -> None:
         raise TooLarge(f"the number would have more than {MAX_DIGITS:,} digits")
 
 
+def paced(items: Iterable[Any]) -> Iterable[Any]:
+    """The items, for a loop that must stop when its step is cancelled."""
+    if type(items) is list and len(items) <= _CHECKPOINT_ITEMS:
+        return items
+    return chain.from_iterable(_stretches(iter(items)))
+
+
+def _stretches(items: Iterator[Any]) -> Iterator[list[Any]]:
+    while stretch := list(islice(items, _CHECKPOINT_ITEMS)):
+        yield stretch
+        current_work().checkpoint()
+
+
 def size_of(value: Any) -> int:
     return Meter().size(value)
 
@@ -45,10 +62,11 @@ def size_of(value: Any) -> int:
 class Meter:
     """Counts the work of one evaluation that loops, where bounding each operation is not enough."""
 
-    __slots__ = ("_kept", "_met_table", "_sizes", "_work")
+    __slots__ = ("_kept", "_met_table", "_next_checkpoint", "_sizes", "_work")
 
     def __init__(self) -> None:
         self._work = 0
+        self._next_checkpoint = _CHECKPOINT_WORK
         self._kept = 0
         self._met_table = False
         self._sizes: dict[int, tuple[int, Any]] = {}
@@ -70,7 +88,7 @@ class Meter:
 
     def _walk(self, value: Any) -> int:
         size = ITEM_SIZE * len(value)
-        for part in value if type(value) is list else value.values():
+        for part in paced(value) if type(value) is list else value.values():
             if type(part) is str:
                 size += len(part)
             elif type(part) is not int and type(part) not in _FIXED_SIZE:
@@ -79,16 +97,20 @@ class Meter:
             self._sizes[id(value)] = size, value
         return size
 
-    def turns(self, items: Sequence[Any], cost: int) -> Sequence[Any]:
+    def turns(self, items: Sequence[Any], cost: int) -> Iterable[Any]:
         """Pay for a whole loop before it starts."""
         self._spend(len(items) * cost)
-        return items
+        return paced(items)
 
     def scan(self, value: Any, cost: int) -> Any:
         """Pay for reading or making a value."""
         if type(value) not in _FIXED_SIZE and (size := self.size(value)):
             self._spend(size * cost)
         return value
+
+    def search(self, whole: Any) -> Any:
+        """Pay for `in`, which does not read through an object."""
+        return whole if type(whole) is dict else self.scan(whole, 1)
 
     def keep(self, value: Any) -> Any:
         """Pay for putting a value into a list or an object, which may hold no table."""
@@ -101,3 +123,6 @@ class Meter:
         self._work += work
         if self._work > MAX_WORK:
             raise TooLarge("this is too much work for one expression; use table steps, such as data_join or aggregator")
+        if self._work >= self._next_checkpoint:
+            self._next_checkpoint = self._work + _CHECKPOINT_WORK
+            current_work().checkpoint()

@@ -18,7 +18,7 @@ _LITERAL_HINT = "write \\{{ for the braces themselves"
 class Template:
     """Text in which each `{{ expression }}` stands for its value, and `\\{{` for two braces."""
 
-    __slots__ = ("expressions", "parts", "references", "text", "volatile", "whole")
+    __slots__ = ("expressions", "loops", "parts", "references", "text", "volatile", "whole")
 
     def __init__(self, text: str) -> None:
         placed = [(offset, part) for offset, part in _split(text) if part]
@@ -32,6 +32,7 @@ class Template:
             for reference in part.references
         )
         self.volatile = any(expression.volatile for expression in self.expressions)
+        self.loops = any(expression.loops for expression in self.expressions)
         alone = self.parts[1:] in ((), ("\n",)) and self.parts[:1] == self.expressions
         self.whole = self.expressions[0] if alone and self.expressions else None
         """The expression, when the text is nothing else, but for the line break that ends a YAML block."""

@@ -9,32 +9,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from levada.data.lazy import loaded
-from levada.expressions import access, arithmetic, comparison
+from levada.expressions import access
 from levada.expressions.calls import guard, resolve
 from levada.expressions.limits import CALL_COST, MAX_DEPTH, TURN_COST
+from levada.expressions.membership import indexed
+from levada.expressions.operators import OPERATORS
+from levada.expressions.repetition import Repetition, is_costly, repeats_a_literal
 from levada.expressions.syntax import LITERALS, Tree
 
-OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
-    ast.Add: arithmetic.add,
-    ast.Sub: arithmetic.subtract,
-    ast.Mult: arithmetic.multiply,
-    ast.Div: arithmetic.divide,
-    ast.FloorDiv: arithmetic.floor_divide,
-    ast.Mod: arithmetic.modulo,
-    ast.Pow: arithmetic.power,
-    ast.USub: arithmetic.negate,
-    ast.UAdd: arithmetic.affirm,
-    ast.Eq: comparison.equal,
-    ast.NotEq: comparison.unequal,
-    ast.Is: comparison.equal,
-    ast.IsNot: comparison.unequal,
-    ast.Lt: comparison.less,
-    ast.LtE: comparison.at_most,
-    ast.Gt: comparison.greater,
-    ast.GtE: comparison.at_least,
-    ast.In: comparison.within,
-    ast.NotIn: comparison.outside,
-}
 _REFUSALS = {
     ast.Lambda: ("there are no lambdas", 'use a comprehension, or name a field: sorted(rows, key="amount")'),
     ast.Set: ("there are no sets", "write a list; in a setting that is an expression already, leave out {{ and }}"),
@@ -62,8 +44,8 @@ class Translation:
     def __init__(self, tree: Tree, root: ast.expr, given: Sequence[str] = ()) -> None:
         self.references: list[Reference] = []
         self.operations: dict[str, Callable[..., Any]] = {}
-        self.volatile = False
-        self.metered = False
+        self.volatile = self.metered = self.loops = self.scans_each_row = False
+        self.repetition = Repetition(tree, per_row=bool(given))
         self._tree = tree
         self._variables = {name: f"given{position}" for position, name in enumerate(given)}
         self._depth = self._loops = self._guards = self._count = 0
@@ -73,6 +55,8 @@ class Translation:
         write = _WRITERS.get(type(node))
         if write is None:
             raise self._tree.error(node, *_REFUSALS.get(type(node), ("this is not part of the language", None)))
+        if is_costly(node) and (store := self.repetition.store_for(node, self._variables)):
+            return self.repetition.once(store, lambda: self._write(node))
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise self._tree.error(node, f"the expression is nested more than {MAX_DEPTH} deep")
@@ -97,6 +81,17 @@ class Translation:
         if isinstance(node, ast.Constant) or not cost or not self._metering():
             return code
         return self._call(node, "meter.scan", code, str(cost))
+
+    def _searched(self, node: ast.expr) -> str:
+        """The code of what comes after `in`."""
+        if isinstance(node, ast.Constant):
+            return self._write(node)
+        if store := self.repetition.store_for(node, self._variables):
+            code = self.repetition.once(store, lambda: self._call(node, indexed, self._write(node)))
+        else:
+            code = self._write(node)
+            self.scans_each_row |= self.repetition.per_row
+        return self._call(node, "meter.search", code) if self._metering() else code
 
     def _kept(self, node: ast.expr) -> str:
         """The code of a value that goes into a list or an object."""
@@ -165,6 +160,7 @@ class Translation:
         return self._call(node, OPERATORS[type(operator)], *operands)
 
     def _binary(self, node: ast.BinOp) -> str:
+        self.loops |= repeats_a_literal(node)
         cost = CALL_COST if isinstance(node.op, ast.FloorDiv | ast.Mod) else 0
         code = self._operator(node, node.op, self._operand(node.left, cost), self._operand(node.right, cost))
         return self._made(node, code) if isinstance(node.op, ast.Add | ast.Mult | ast.Pow) else code
@@ -185,7 +181,9 @@ class Translation:
                 raise self._tree.error(right, '"is" goes with null, true or false', 'compare with "=="')
         sides = [node.left, *node.comparators]
         cost = 0 if all(isinstance(side, ast.Constant) for side in node.comparators) else 1
-        codes = [self._operand(side, cost) for side in sides]
+        codes = [self._operand(side, cost) for side in sides[:-1]]
+        searches = isinstance(node.ops[-1], ast.In | ast.NotIn)
+        codes.append(self._searched(sides[-1]) if searches else self._operand(sides[-1], cost))
         if len(node.ops) == 1:
             return self._operator(node, node.ops[0], *codes)
         names = [self._fresh() for _ in sides]
@@ -201,7 +199,9 @@ class Translation:
             self._guards -= 1
             return found if name == "default" else f"({found} is not None)"
         function, arguments = resolve(self._tree, node)
-        self.volatile = self.volatile or function.volatile
+        self.volatile |= function.volatile
+        self.loops |= function.name == "range"
+        self.scans_each_row |= function.scans and self.repetition.per_row
         codes = [self._operand(argument, CALL_COST if function.scans else 0) for argument in arguments]
         code = self._call(node, function.call, *(["env"] if function.takes_environment else []), *codes)
         return self._made(node, code) if function.scans else code
@@ -228,6 +228,9 @@ class Translation:
     def _comprehension(self, node: ast.ListComp | ast.GeneratorExp | ast.DictComp) -> str:
         outer, self._variables = self._variables, dict(self._variables)
         cost = str(max(TURN_COST, 2 * len(self._tree.piece(node))))
+        was_in_loop = self.repetition.in_loop
+        self.loops = True
+        self.scans_each_row |= self.repetition.per_row
         self._loops += 1
         self._metering()
         clauses = []
@@ -235,6 +238,7 @@ class Translation:
             if loop.is_async:
                 raise self._tree.error(node, "this is not part of the language")
             items = self._call(node, "meter.turns", self._call(loop.iter, access.members, self._write(loop.iter)), cost)
+            self.repetition.in_loop = True
             clauses.append(self._loop(loop.target, items))
             clauses.extend(f"if {self._write(test)}" for test in loop.ifs)
         if isinstance(node, ast.DictComp):
@@ -242,7 +246,7 @@ class Translation:
         else:
             code = f"[{self._kept(node.elt)} {' '.join(clauses)}]"
         self._loops -= 1
-        self._variables = outer
+        self._variables, self.repetition.in_loop = outer, was_in_loop
         return code
 
     def _loop(self, target: ast.expr, items: str) -> str:

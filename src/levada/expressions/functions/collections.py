@@ -12,7 +12,7 @@ from levada.expressions.arithmetic import EXACT, NATIVE, as_decimal
 from levada.expressions.comparison import equal, greater, less
 from levada.expressions.errors import Absent, Fault, NoSql
 from levada.expressions.functions.registry import Items, function
-from levada.expressions.limits import check_count, check_size, size_of
+from levada.expressions.limits import check_count, check_size, paced, size_of
 from levada.expressions.sql.comparisons import order
 from levada.expressions.sql.conversions import choice, text_of, unified
 from levada.expressions.sql.operands import BIGINT, LIST, VARCHAR, Builder, Form, Operand, constant
@@ -40,7 +40,7 @@ def _total(items: Iterable[Any]) -> tuple[int | Decimal, set[type], int]:
     """The sum as on paper, the types of the fractions in it, and how many items were not null."""
     whole, rest, count = 0, Decimal(0), 0
     types: set[type] = set()
-    for item in items:
+    for item in paced(items):
         if type(item) in (int, bool):
             whole += item
         elif type(item) in (float, Decimal):
@@ -81,7 +81,7 @@ def _extreme(beats: Callable[[Any, Any], bool], values: tuple[Any, ...], key: st
     items = members(values[0]) if len(values) == 1 and values[0] is not None else values
     _check_key(items, key)
     best, best_rank = default, None
-    for item in items:
+    for item in paced(items):
         rank = _sort_key(key, item)
         if rank is not None and (best_rank is None or beats(rank, best_rank)):
             best, best_rank = item, rank
@@ -114,7 +114,7 @@ def max_(*values: Any, key: str | None = None, default: Any = None) -> Any:
 def sorted_(items: Items, key: str | None = None, reverse: bool = False) -> list[Any]:
     items = _loaded(items)
     _check_key(items, key)
-    ranked = [(_sort_key(key, item), item) for item in items]
+    ranked = [(_sort_key(key, item), item) for item in paced(items)]
     present = [pair for pair in ranked if pair[0] is not None]
     types = {type(rank) for rank, _ in present}
     native = types <= NATIVE or types == {str}
@@ -147,14 +147,14 @@ def _identity(value: Any) -> Any:
 def unique(items: Items) -> list[Any]:
     check_size(size_of(items))
     first: dict[Any, Any] = {}
-    for item in _loaded(items):
+    for item in paced(_loaded(items)):
         first.setdefault(_identity(item), item)
     return list(first.values())
 
 
 @function()
 def flatten(items: Items) -> list[Any]:
-    parts = [item if isinstance(item, list | Lazy) else [item] for item in items]
+    parts = [item if isinstance(item, list | Lazy) else [item] for item in paced(items)]
     check_count(sum(map(len, parts)))
     return [item for part in parts for item in loaded(part)]
 
@@ -172,7 +172,7 @@ def all_(items: Items) -> bool:
 @function()
 def count(whole: Items, part: Any) -> int:
     if not isinstance(whole, str):
-        return sum(equal(item, part) for item in whole)
+        return sum(equal(item, part) for item in paced(whole))
     if not isinstance(part, str):
         raise Fault(f"cannot look for {describe(part)} in text")
     return whole.count(part)
@@ -183,7 +183,7 @@ def index(whole: Items, part: Any) -> int:
     if isinstance(whole, str) and isinstance(part, str):
         position = whole.find(part)
     else:
-        position = next((at for at, item in enumerate(whole) if equal(item, part)), -1)
+        position = next((at for at, item in enumerate(paced(whole)) if equal(item, part)), -1)
     if position < 0:
         raise Fault(f"{describe(part)} is not in it")
     return position
@@ -198,7 +198,7 @@ def range_(start: int, stop: int | None = None, step: int = 1) -> list[int]:
 
 @function()
 def enumerate_(items: Items, start: int = 0) -> list[list[Any]]:
-    return [[position, item] for position, item in enumerate(_loaded(items), start)]
+    return [[position, item] for position, item in enumerate(paced(_loaded(items)), start)]
 
 
 @function()
@@ -206,7 +206,7 @@ def zip_(*lists: Any) -> list[list[Any]]:
     columns = [_loaded(members(items)) for items in lists]
     if len(lengths := {len(column) for column in columns}) > 1:
         raise Fault(f"the lists differ in length: {min(lengths)} and {max(lengths)}")
-    return [list(row) for row in zip(*columns, strict=True)]
+    return [list(row) for row in paced(zip(*columns, strict=True))]
 
 
 @function()

@@ -30,7 +30,8 @@ from levada.expressions.sql.operands import (
     test,
 )
 
-_MOST_LISTED = 10_000
+_MOST_LISTED = 2_000
+"""SQL compares each row with every item, so past this a search by hash, row by row, is faster."""
 _MOST_ALTERNATIVES = 100
 
 

@@ -11,6 +11,7 @@ from levada.data.values import as_text
 from levada.expressions.calls import guard, resolve
 from levada.expressions.environment import Environment
 from levada.expressions.errors import Fault, Missing, NoSql, quoted
+from levada.expressions.operators import OPERATORS
 from levada.expressions.program import evaluator
 from levada.expressions.sql import access, comparisons, numbers
 from levada.expressions.sql.conversions import choice, text_of, truth, unified
@@ -31,7 +32,7 @@ from levada.expressions.sql.operands import (
     test,
 )
 from levada.expressions.syntax import Tree
-from levada.expressions.translation import OPERATORS, Translation, is_record
+from levada.expressions.translation import Translation, is_record
 from levada.problems import Failure
 
 _RING = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}

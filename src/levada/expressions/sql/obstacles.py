@@ -3,17 +3,14 @@
 import ast
 
 from levada.expressions.calls import guard, resolve
+from levada.expressions.repetition import ENTROPY, needs
 from levada.expressions.syntax import Tree
 from levada.expressions.translation import Translation, is_record
 
 
 def varies(tree: Tree, node: ast.expr) -> bool:
     """Whether it may differ from row to row."""
-    return any(
-        is_record(part) or (isinstance(part, ast.Call) and not guard(tree, part) and resolve(tree, part)[0].random)
-        for part in ast.walk(node)
-        if isinstance(part, ast.Name | ast.Call)
-    )
+    return not needs(tree, node).isdisjoint({"record", ENTROPY})
 
 
 def column_name(tree: Tree, node: ast.expr) -> str | None:
