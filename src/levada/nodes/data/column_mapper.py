@@ -14,6 +14,7 @@ from levada.expressions import NoSql
 from levada.node import Context, Example, Failure, Node, Record, RowExpression, Rows, Settings, Table
 from levada.nodes.data._fallback import found_term, noting_fallback, row_by_row, sql_or
 from levada.nodes.data._fields import checkpointed, field_names, require_fields
+from levada.nodes.data._slips import Slips
 from levada.nodes.data._sql import cast, column_term, common_type
 
 
@@ -97,9 +98,12 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
                 raise ValueError(f'has {count} mappings with the target "{name}"; give each a name of its own')
 
     def run(self, rows: Rows, context: Context) -> Rows:
+        slips = Slips(context, self._expressions())
         if isinstance(rows, list):
+            slips.check_list(rows)
             return self._map(context, rows)
-        select, stand_in = partial(self._select, context), partial(self._map_row_by_row, context, rows)
+        select = slips.checking(partial(self._select, context), rows)
+        stand_in = slips.checking_after(partial(self._map_row_by_row, context, rows), rows)
         return sql_or(noting_fallback(context, self._expressions(), select, rows), stand_in, rows)
 
     def _expressions(self) -> list[RowExpression]:

@@ -10,8 +10,9 @@ from levada.data.table import Builder
 from levada.expressions import Environment, Names
 from levada.node import Context, Example, Expression, Outputs, Record, RowExpression, Rows, Table
 from levada.nodes.control._conditions import Condition, ConditionNode
-from levada.nodes.data._fallback import found_term, row_by_row, sql_or
+from levada.nodes.data._fallback import found_term, noting_fallback, row_by_row, sql_or
 from levada.nodes.data._fields import checkpointed, unused_name
+from levada.nodes.data._slips import Slips, warn_if_absent
 from levada.nodes.data._sql import column_term
 
 _BRACKETED = re.compile(r"\[(-?[0-9]+)\]")
@@ -23,15 +24,22 @@ class RowCondition(Condition):
     field: Annotated[str, Meta(min_length=1, max_length=1000)]
     """A field's name, or a path into one: `unit price`, `buyer.city`, `lines[0].sku`."""
 
-    def path_source(self, columns: Sequence[str]) -> str:
-        """The expression that reads the field from `record`. A name as it is written comes before a path."""
+    @property
+    def needs_field(self) -> bool:
+        return self.operator not in ("EXISTS", "DOES_NOT_EXIST")
+
+    def paths(self) -> list[list[str]]:
+        """The ways to read `field`. A name as it is written comes before a path."""
         keys = _BRACKETED.sub(r".\1", self.field).split(".", _MOST_KEYS)
         paths = [[self.field]]
         if len(keys) > 1:
             paths += [keys, keys[1:]] if keys[0] == "record" else [keys]
-        if columns:
-            paths = [path for path in paths if path[0] in columns]
-        if not paths and self.operator not in ("EXISTS", "DOES_NOT_EXIST"):
+        return paths
+
+    def path_source(self, columns: Sequence[str]) -> str:
+        """The expression that reads the field from `record`."""
+        paths = [path for path in self.paths() if not columns or path[0] in columns]
+        if not paths and self.needs_field:
             raise NoSuchColumn(self.field, columns)
         sources = [_source_of(*path) for path in paths]
         return sources[0] if paths == [[self.field]] else f"default({', '.join(sources) or 'null'}, null)"
@@ -74,6 +82,11 @@ class DataFilter(ConditionNode, type="data_filter", effect="pure", quick=True):
         return Expression(f" {self.combinator.lower()} ".join(tests)), Names(values)
 
     def _split(self, context: Context, rows: list[Record]) -> tuple[Rows, Rows]:
+        if self.condition:
+            Slips(context, [self.condition]).check_list(rows)
+        for each in self.conditions:
+            if each.needs_field:
+                warn_if_absent(context, rows, *(path[0] for path in each.paths()))
         test, names = self._test(context)
         holds = test.bind(names, "record")
         matched: list[Record] = []
@@ -84,7 +97,11 @@ class DataFilter(ConditionNode, type="data_filter", effect="pure", quick=True):
 
     def _split_table(self, context: Context, rows: Table) -> tuple[Rows, Rows]:
         """Both ports read one table, which has the verdict on each row as its last column."""
-        judged = sql_or(partial(self._judge, context), partial(self._judge_row_by_row, context, rows), rows)
+        written = [self.condition] if self.condition else []
+        slips = Slips(context, written)
+        select = slips.checking(partial(self._judge, context), rows)
+        stand_in = slips.checking_after(partial(self._judge_row_by_row, context, rows), rows)
+        judged = sql_or(noting_fallback(context, written, select, rows), stand_in, rows)
         return Table(partial(_keep, ""), judged), Table(partial(_keep, " IS NOT TRUE"), judged)
 
     def _judge(self, context: Context, builder: Builder, relation: Relation) -> Select:
