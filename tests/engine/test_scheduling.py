@@ -159,3 +159,10 @@ def test_a_result_that_is_no_value_fails_its_step(run_flow):
     run = run_flow("steps: {a: {type: test_odd}, b: {type: noop, from: a}}")
     assert run.steps == {"a": "failed", "b": "pending"}
     assert "a Python object cannot be kept" in run.error.message
+
+
+def test_a_timeout_stops_a_long_expression(run_flow):
+    slow = "{{ len([1 for a in range(3000) for b in range(3000)]) }}"
+    assert (
+        run_flow(f"steps: {{a: {{type: log, timeout: 20ms, config: {{message: '{slow}'}}}}}}").error.code == "timeout"
+    )

@@ -1,7 +1,10 @@
 import asyncio
 import json
 
+import pytest
+
 import levada
+from levada.node import Context, Node, Rows
 
 POLL = """
     state:
@@ -71,3 +74,45 @@ def test_on_failure_gets_the_error_and_the_run_stays_failed(run_flow, events):
             tell: {type: probe, config: {name: "{{ trigger.step }}: {{ trigger.message }}", fail_times: 1}}
     """)
     assert (run.error.step, events[-1]) == ("bad", "start bad: bad broke")
+
+
+class Seen(Node, type="test_seen", effect="pure"):
+    """Keeps all the rows that it was ever given, as a table."""
+
+    @classmethod
+    def keeps_state(cls, config):
+        return True
+
+    def run(self, rows: Rows, context: Context):
+        table = levada.Table.from_records([*(context.kept or ()), *rows])
+        table.spool()
+        context.keep(table)
+        return len(table)
+
+
+def test_a_table_that_a_step_keeps_outlasts_its_run(run_flow, cli, home, events):
+    flow = """
+        steps:
+          seen: {type: test_seen, from: "{{ trigger.rows }}"}
+          send: {type: probe, from: seen, config: {fail_times: "{{ default(trigger.fails, 0) }}"}, on_error: continue}
+        output: "{{ seen }}"
+    """
+    assert [run_flow(flow, given).output for given in (ROWS, ROWS | {"fails": 9}, ROWS)] == [2, 4, 4]
+    cli("runs", "prune", "--older-than", "0")
+    assert run_flow(flow, ROWS).output == 6
+    assert len(list(home.glob("state/*/*"))) == 2
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "{type: loop, from: new, config: {continue_on_error: true, body_expression: item.id / 0}}",
+        "{type: loop, from: new, config: {continue_on_error: true}, steps: {x: {type: noop, when: 1 / 0}}}",
+        "{type: loop, from: new, steps: {x: {type: noop, when: 1 / 0, on_error: continue}}}",
+        "{type: subflow, from: new, config: {flow_id: child}}",
+    ],
+)
+def test_state_stays_if_a_failure_deep_within_was_passed_over(run_flow, write_flow, step):
+    write_flow("steps: {x: {type: noop, when: 1 / 0, on_error: continue}}", "child.yaml")
+    flow = (POLL % "").replace("    output:", f"      more: {step}\n    output:")
+    assert [run_flow(flow, ROWS).output for _ in range(2)] == [[1, 2], [1, 2]]

@@ -105,3 +105,25 @@ def test_a_store_from_a_newer_version_is_refused(home):
         database.execute("PRAGMA user_version=999")
     with pytest.raises(levada.Failure, match="newer Levada"):
         Store(home)
+
+
+def test_a_large_value_that_is_passed_on_is_journaled_once(run_flow):
+    flow = """
+        steps:
+          body: {type: noop, from: "{{ trigger.body }}"}
+          each:
+            type: loop
+            from: "{{ range(100) }}"
+            steps:
+              own: {type: set, config: {values: {text: "{{ str(item) * 9000 }}"}}}
+              again: {type: noop, from: own}
+              outer: {type: noop, from: body}
+          ask: {type: human_approval, after: each}
+          last: {type: noop, from: body, after: ask}
+        output: "{{ last }}"
+    """
+    body = "x" * 300_000
+    run = run_flow(flow, {"body": body})
+    assert sum(len(entries) for _, entries in current_store().runs.journal(run.id)) < 5_000_000
+    levada.approve(run.id, "ask")
+    assert levada.resume(run.id).output == body

@@ -40,5 +40,7 @@ def read_json(written: str, what: str) -> Any:
     except UnicodeError:
         raise Invalid(f"{what} is not in UTF-8") from None
     except Failure as failure:
+        if failure.code == "limit_exceeded":
+            raise Invalid(f"{what}: {failure.message}") from None
         hint = "" if written.startswith("@") else "; keys and text need double quotes, and a file is given as @FILE"
         raise Invalid(f"{what} is {failure.message}{hint}") from None

@@ -6,8 +6,9 @@ import click
 
 from levada.cli.output import print_json
 from levada.cli.run import read_json
+from levada.data.lazy import holds_lazy
 from levada.flow.load import load_file
-from levada.flow.model import CheckedFlow
+from levada.flow.model import CheckedFlow, kept_by
 from levada.problems import Invalid, suggest
 from levada.sdk.engines import current_store
 from levada.store.masking import Mask
@@ -25,7 +26,9 @@ def show(flow: str) -> None:
     """Print the values that the next run will see."""
     checked, store = _find(flow), current_store()
     mask = Mask(store.cipher)
-    print_json(mask.hide_within(checked.initial_state | store.state.of(checked.key, mask)), indent=True)
+    values = checked.initial_state | store.state.of(checked.key, mask)
+    shown = {name: "(tables)" if holds_lazy(value) else value for name, value in values.items()}
+    print_json(mask.hide_within(shown), indent=True)
 
 
 @state.command("set", context_settings={"ignore_unknown_options": True})
@@ -53,6 +56,7 @@ def _find(flow: str, name: str | None = None) -> CheckedFlow:
             raise Invalid(f'several flows are called "{flow}"; give one of their files: {", ".join(paths)}')
         (flow,) = paths
     checked = load_file(flow)
-    if name is not None and name not in checked.initial_state:
-        raise Invalid(f'{checked.name} keeps no "{name}"; {suggest(name, checked.initial_state, "names")}')
+    names = [*checked.initial_state, *map(kept_by, checked.graph.keepers)]
+    if name is not None and name not in names:
+        raise Invalid(f'{checked.name} keeps no "{name}"; {suggest(name, names, "names")}')
     return checked

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from levada.engine.step import StepRun
 
 MAX_DEPTH = 32
+_TOO_DEEP = f"flows call each other more than {MAX_DEPTH} deep"
 
 
 async def run_child(step: "StepRun", child: Child) -> Any:
@@ -40,10 +41,16 @@ async def run_child(step: "StepRun", child: Child) -> Any:
     for secret in started.mask.secrets if started.mask else ():
         run.mask.add(secret)
     if started.status == "succeeded":
+        if run.flow.keeps_state or run.parent:
+            steps = (await step.in_thread(lambda: run.engine.store.history(started.id))).scopes.get("", {})
+            if any(record.notes.get("troubled") for record in steps.values()):
+                step.pass_over_failure()
         return started.output
     step.note("child has failed", True)
     if started.error is None:
         raise Failure(f"the run {started.id} of {started.flow} was cancelled", "cancelled", retryable=False)
+    if started.error.code == "limit_exceeded" and started.error.message.endswith(_TOO_DEEP):
+        raise Failure(_TOO_DEEP, "limit_exceeded")
     raise Failure(f"in {started.flow} (run {started.id}), {started.error}", started.error.code)
 
 
@@ -54,7 +61,7 @@ async def _start_or_continue(step: "StepRun", child: Child) -> "ActiveRun | Run"
     if row is None:
         depth = run.terms.get("depth", 0) + 1
         if depth > MAX_DEPTH:
-            raise Failure(f"flows call each other more than {MAX_DEPTH} deep", "limit_exceeded")
+            raise Failure(_TOO_DEEP, "limit_exceeded")
         terms = {"depth": depth, "secrets": child.has_secrets and run.terms.get("secrets", True)}
         flow = _flow_at(child.path) if child.version is None else stored_flow(engine.store, child.version)
         return engine.start(flow, child.input, step.notes["child"], parent, terms, run.mask)

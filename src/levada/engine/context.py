@@ -15,7 +15,7 @@ from levada.engine.clock import Timer
 from levada.engine.environment import RunNames
 from levada.engine.fusion import release_file
 from levada.engine.result import Question
-from levada.flow.model import Step
+from levada.flow.model import Step, kept_by
 from levada.node import Context, Level, Reply
 from levada.store import entries
 from levada.store.history import StepRecord
@@ -150,6 +150,17 @@ class StepContext(RunNames, Context):
 
     async def commit(self) -> None:
         await self.run.journal.commit()
+
+    @property
+    def kept(self) -> Any:
+        return self.run.state.get(kept_by(self.step.id))
+
+    def keep(self, value: Any) -> None:
+        self.run.keeps[self.step.id] = value
+        self.note("keep", value)
+
+    def pass_over_failure(self) -> None:
+        self.run.engine.on_loop(partial(self.scope.note_trouble, self.step.id))
 
     async def throttle(self, rate: float) -> None:
         await self.run.engine.shared.throttle((self.run.flow.key, self.step.id, self.step.line), rate)

@@ -44,7 +44,7 @@ class RunNames(Environment):
         if name == "ports":
             return {owner: self.scope.ports_of(owner) for owner in self.reader.port_owners}
         if name == "state":
-            return self.scope.run.state
+            return {kept: self.scope.run.state[kept] for kept in self.scope.run.flow.keys.state}
         return self._about_run() if name == "run" else self._field(name)
 
     def _field(self, name: str) -> Any:

@@ -67,7 +67,6 @@ class Body:
             # Only a person may decide what becomes of a write whose outcome is unknown.
             if not self._keep_going or failure.code == "outcome_unknown":
                 raise _failure_of(index, failure) from None
-            scope.note_trouble("")
         finally:
             step.inner.discard(scope)
         iteration = Iteration(output, error, run.clock.now())

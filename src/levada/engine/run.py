@@ -68,6 +68,8 @@ class ActiveRun:
         self.iterations: dict[str, Finished] = {}
         self.troubled: set[str] = set()
         """Steps that failed, or in whose bodies a step did."""
+        self.keeps: dict[str, Any] = {}
+        """What steps would keep for the next run, by id."""
         self.breathe_at = self.clock.now() + BREATH_SECONDS
         self.scope: Scope
         self.current: Scope
@@ -75,7 +77,7 @@ class ActiveRun:
         self.task: asyncio.Task[Run]
 
     def begin(self, input: Any) -> None:
-        self._open(input, self.journal.add(entries.BEGUN, input, self.terms))
+        self._open(input, self.journal.add_input(input, self.terms))
 
     def continue_from(self, history: History) -> None:
         self.was_resumed = True
@@ -84,6 +86,7 @@ class ActiveRun:
         self.reopened_at = max(self.reopenings, default=0)
         records = self.past.get("", {}).items()
         self.troubled = {name for name, record in records if record.notes.get("troubled")}
+        self.keeps = {name: record.notes["keep"] for name, record in records if "keep" in record.notes}
         self._open(history.input, history.input_is_lazy)
 
     def _open(self, input: Any, is_lazy: bool) -> None:
@@ -152,7 +155,10 @@ class ActiveRun:
         if self.flow.most_runs and not ancestor:
             await self.engine.queues.wait_for_turn(self, self.flow.most_runs)
         self.journal.row = self.journal.row._replace(status="running")
-        self.state = current_state(self) | self.state
+        if self.flow.keeps_state:
+            stored = current_state(self)
+            self.engine.store.state.tidy(self.flow.key, stored)
+            self.state = stored | self.state
         self.journal.add(entries.ADMITTED, self.state)
 
     def _end(self, status: RunStatus, error: RunError | None = None) -> None:

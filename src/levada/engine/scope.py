@@ -99,7 +99,7 @@ class Scope:
         if type(result.value) is not Pending:
             return result.value
         names = ResultNames(self, result)
-        if self.lazy.isdisjoint(result.names):
+        if self.lazy.isdisjoint(result.names) and not result.loops:
             return result.value.fill(names)
         return await self.run.engine.threads.call(lambda: keep(result.value.fill(names)), Work(None, self.run.files))
 
@@ -178,7 +178,8 @@ class Scope:
         scope = self
         while scope.outer:
             step_id, scope = scope.prefix.removeprefix(scope.outer.prefix).partition("/")[0], scope.outer
-        if self.run.flow.keeps_state and scope is self.run.scope and step_id not in self.run.troubled:
+        is_minded = self.run.flow.keeps_state or self.run.parent
+        if is_minded and scope is self.run.scope and step_id not in self.run.troubled:
             self.run.troubled.add(step_id)
             scope.running[step_id].note("troubled", True)
 

@@ -1,10 +1,9 @@
-"""A flow's `state`: read when a run starts, and stored with its success."""
+"""A flow's `state`, and what its steps keep: read when a run starts, and stored with its success."""
 
 from typing import TYPE_CHECKING, Any
 
-from levada.data import codec
 from levada.data.lazy import loaded
-from levada.flow.model import Graph, next_of
+from levada.flow.model import Graph, kept_by, next_of
 
 if TYPE_CHECKING:
     from levada.engine.run import ActiveRun
@@ -15,19 +14,32 @@ def current_state(run: "ActiveRun") -> dict[str, Any]:
 
 
 async def next_state(run: "ActiveRun") -> dict[str, bytes]:
-    """What to store. A value stays as it is if moving it on could lose or repeat rows."""
-    scope, now = run.scope, current_state(run)
+    """What to store."""
+    graph, now = run.flow.graph, current_state(run)
+    readers = {step.id for step in graph.steps.values() if "state" in step.names}
     changes = {}
     for name in run.flow.keys.state:
-        result = scope.graph.results[next_of(name)]
-        readers = {step.id for step in scope.graph.steps.values() if "state" in step.names}
-        if failed := sorted(run.troubled & _with_their_readers(scope.graph, readers | result.names)):
-            run.log("", f'"state.{name}" stays as it is, because of a failure in step "{failed[0]}"', "warning")
-        elif codec.encode(now.get(name)) != codec.encode(run.state.get(name)):
-            run.log("", f'"state.{name}" stays as it is, because it has changed since this run started', "warning")
-        elif (value := await scope.result(result, loaded)) is not None:
-            changes[name] = run.mask.seal(codec.encode(value))
-    return changes
+        result = graph.results[next_of(name)]
+        if _may_move(run, name, now, readers | result.names):
+            changes[name] = await run.scope.result(result, loaded)
+    for step_id, value in run.keeps.items():
+        if _may_move(run, kept_by(step_id), now, {step_id}):
+            changes[kept_by(step_id)] = value
+    encode = run.engine.store.state.encode
+    return {name: run.mask.seal(encode(run.flow.key, value)) for name, value in changes.items() if value is not None}
+
+
+def _may_move(run: "ActiveRun", name: str, now: dict[str, Any], sources: set[str]) -> bool:
+    """A value stays as it is if moving it on could lose or repeat rows."""
+    encode, flow = run.engine.store.state.encode, run.flow
+    if failed := sorted(run.troubled & _with_their_readers(flow.graph, sources)):
+        reason = f'of a failure in step "{failed[0]}"'
+    elif encode(flow.key, now.get(name)) != encode(flow.key, run.state.get(name)):
+        reason = "it has changed since this run started"
+    else:
+        return True
+    run.log("", f'the state "{name}" stays as it is, because {reason}', "warning")
+    return False
 
 
 def _with_their_readers(graph: Graph, steps: set[str]) -> set[str]:

@@ -16,7 +16,6 @@ from levada.engine.iterations import Body, open_body
 from levada.flow.model import Step
 from levada.node import Child
 from levada.problems import Failure
-from levada.store import entries
 from levada.store.history import StepStatus
 
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ class StepRun(StepContext):
                 f"which, then run `levada resume {self.run.id}` with --repeat or --assume-done",
                 "outcome_unknown",
             )
-        may_block = step.takes_table or not scope.lazy.isdisjoint(step.names)
+        may_block = step.is_slow_to_prepare or not scope.lazy.isdisjoint(step.names)
         call = await self.in_thread(partial(self._prepare, True)) if may_block else self._prepare(False)
         if call is None:
             return None
@@ -144,9 +143,8 @@ class StepRun(StepContext):
     def record_end(self, status: StepStatus, error: dict[str, Any] | None = None) -> None:
         scope, step_id, journal = self.scope, self.step.id, self.run.journal
         self.ended_at = self.run.clock.now()
-        times = self.started_at, self.ended_at
-        outputs = scope.outputs.get(step_id)
-        if journal.add(entries.ENDED, scope.prefix, step_id, status, *times, self.attempts, self.seed, outputs, error):
+        facts = status, self.started_at, self.ended_at, self.attempts, self.seed
+        if journal.add_end(scope.prefix, step_id, facts, scope.outputs.get(step_id), error):
             scope.lazy |= {step_id}
         scope.statuses[step_id] = status
         if self.is_writing:

@@ -48,6 +48,10 @@ class Reader:
         self.needs_of: dict[Expression, list[Edge]] = {}
         """The edges without which each of its expressions cannot be evaluated."""
 
+    @cached_property
+    def loops(self) -> bool:
+        return any(expression.loops for expression in self.expressions)
+
 
 class Step(Reader):
     def __init__(self, id: str, written: Any, keys: StepKeys, node: type[Node]) -> None:
@@ -84,8 +88,9 @@ class Step(Reader):
         return tuple(dict.fromkeys(self.needs if self.node.declaration.joins else self.needs + wired))
 
     @cached_property
-    def takes_table(self) -> bool:
-        return any(port.kind == "table" for port in self.node.declaration.signature.inputs.values())
+    def is_slow_to_prepare(self) -> bool:
+        """Even small inputs may take long to get ready, so that is done in a thread, where it can be stopped."""
+        return self.loops or any(port.kind == "table" for port in self.node.declaration.signature.inputs.values())
 
     @cached_property
     def has_policy(self) -> bool:
@@ -104,6 +109,11 @@ class Result(Reader):
 
 
 OUTPUT: Trail = ("output",)
+
+
+def kept_by(step_id: str) -> str:
+    """The name, among the flow's state, of what a step keeps."""
+    return f"steps.{step_id}"
 
 
 def next_of(state_name: str) -> Trail:

@@ -101,6 +101,10 @@ class Context(Environment):
         """
         raise NotImplementedError
 
+    def pass_over_failure(self) -> None:
+        """Say that some of the input failed though the step goes on, so that no state moves past it."""
+        raise NotImplementedError
+
     async def throttle(self, rate: Rate) -> None:
         """Wait for a turn, under a rate that all iterations and runs of this step share."""
         raise NotImplementedError

@@ -14,6 +14,7 @@ from levada.data.work import Work
 from levada.node.context import Iteration
 from levada.store import entries
 from levada.store.masking import Mask
+from levada.store.repeats import REPEAT, Repeats
 from levada.store.runs import Runs
 
 StepStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "skipped", "cancelled"]
@@ -99,6 +100,7 @@ class History:
         self.position = -1
         self._folder = runs.folder(run_id)
         self._met_lazy = False
+        self._repeats = Repeats()
         for position, data in runs.journal(run_id):
             self.position = position
             for kind, *fields in codec.decode_all(BytesIO(mask.open(data)), self._restore):
@@ -106,6 +108,8 @@ class History:
                 self._met_lazy = False
 
     def _restore(self, code: int, data: bytes) -> Any:
+        if code == REPEAT:
+            return self._repeats.recall(data)
         self._met_lazy |= code >= codec.FIRST_FREE_EXTENSION
         return entries.restore(code, data, self._folder)
 
@@ -143,6 +147,11 @@ class History:
                 (self.error,) = fields
             case entries.REOPENED:
                 self._reopen(*fields)
+            case entries.REPEATABLE:
+                slot, *place = fields
+                self._repeats.remember(
+                    slot, list((self._step(*place).outputs or {}).values()) if place else [self.input]
+                )
             case entries.FORGOTTEN:
                 self._forget(*fields)
 

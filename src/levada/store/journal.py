@@ -12,6 +12,7 @@ from levada.problems import Failure
 from levada.store import entries
 from levada.store.database import Busy
 from levada.store.masking import Mask
+from levada.store.repeats import LARGE_BYTES, Repeats
 from levada.store.runs import LARGEST_INLINE_BYTES, Change, RunRow, Runs
 
 QUICK_COMMIT_SECONDS = 0.002
@@ -40,6 +41,7 @@ class Journal:
         self._waiters: list[asyncio.Future[None]] = []
         self._encode = codec.encoder(self._extend)
         self._met_lazy = False
+        self._repeats: Repeats | None = None
 
     def add(self, *entry: Any) -> bool:
         """Add an entry, and tell whether it holds a table. Raises `Failure` if it holds what is no value."""
@@ -49,6 +51,26 @@ class Journal:
         except ValueError:
             raise Failure("the value is nested too deeply, or holds itself", "limit_exceeded") from None
         return self._met_lazy
+
+    def add_input(self, input: Any, terms: dict[str, Any]) -> bool:
+        before = len(self.unsaved)
+        holds_lazy = self.add(entries.BEGUN, input, terms)
+        if len(self.unsaved) - before > LARGE_BYTES and not holds_lazy:
+            self._make_repeatable([input])
+        return holds_lazy
+
+    def add_end(self, scope: str, step_id: str, facts: tuple[Any, ...], outputs: Any, error: Any) -> bool:
+        before = len(self.unsaved)
+        written = self._repeats.shorten(outputs) if self._repeats and outputs else outputs
+        holds_lazy = self.add(entries.ENDED, scope, step_id, *facts, written, error)
+        if len(self.unsaved) - before > LARGE_BYTES and outputs and not holds_lazy:
+            self._make_repeatable(list(outputs.values()), scope, step_id)
+        return holds_lazy
+
+    def _make_repeatable(self, values: list[Any], *step: str) -> None:
+        self._repeats = self._repeats or Repeats()
+        self.add(entries.REPEATABLE, self._repeats.next, *step)
+        self._repeats.remember(self._repeats.next, values)
 
     def _extend(self, value: Any) -> Any:
         if not isinstance(value, Table | Items):

@@ -32,7 +32,7 @@ class Store:
         self.cipher = Cipher(self.home / "encryption.key")
         self.secrets = Secrets(self.database, self.cipher)
         self.signals = Signals(self.database)
-        self.state = State(self.database)
+        self.state = State(self.database, self.home / "state")
 
     def history(self, run_id: str) -> History:
         return History(self.runs, run_id, Mask(self.cipher))

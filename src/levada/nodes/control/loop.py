@@ -174,6 +174,7 @@ class _Tally:
     async def outputs(self) -> Outputs:
         context = self._context
         if self._failed:
+            context.pass_over_failure()
             context.log(f"{self._failed:,} of {self._total:,} failed, first {self._first_failure}", "warning")
         outputs = Outputs(out=None, summary={"total": self._total, "failed": self._failed})
         for port, results in self._lists.items():
