@@ -153,3 +153,10 @@ def test_arrow_names_zones_and_metadata_come_out_as_they_went_in():
 def test_two_arrow_columns_of_one_name_are_refused():
     with pytest.raises(Failure, match='2 columns are called "a"'):
         Table.from_arrow(pa.table([[1], [2]], ["a", "a"]))
+
+
+def test_sparse_records_keep_each_value_in_its_row():
+    values = [1, "a", [2.5], {"x": None}, None]
+    records = [{f"k{at % 40}": values[at % 5], f"mixed{at % 33}": values[at % 2]} for at in range(200)]
+    blank = {key: None for record in records for key in record}
+    assert Table.from_records(records).load() == [blank | record for record in records]

@@ -62,8 +62,8 @@ def to_csv(table, path):
 
 @pytest.fixture
 def queries(monkeypatch):
-    plans, reading = [], query._reading
-    monkeypatch.setattr(query, "_reading", lambda plan, cursor: plans.append(plan) or reading(plan, cursor))
+    plans, reading = [], query.feeding
+    monkeypatch.setattr(query, "feeding", lambda plan, cursor: plans.append(plan) or reading(plan, cursor))
     return plans
 
 

@@ -6,8 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from levada.data._pandas_probe import defer_pandas
 from levada.data.columns import MAX_DECIMAL_DIGITS, Column, identifier
 from levada.problems import Failure
+
+defer_pandas()
 
 _TYPES: dict[pa.DataType, str] = {
     pa.null(): '"NULL"',

@@ -67,6 +67,10 @@ class Budget:
         """Of the queries that run and those that wait, in order of arrival."""
         self._changed = threading.Condition()
 
+    def share(self, weight: Weight) -> int:
+        """The bytes that go with a place."""
+        return self.limit if weight == "alone" else self.limit // self._places[weight]
+
     @contextmanager
     def place(self, weight: Weight) -> Iterator[None]:
         """Wait for a turn. Whoever holds a place must not wait for another query."""

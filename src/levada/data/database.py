@@ -1,17 +1,22 @@
-"""The process's one DuckDB instance."""
+"""The DuckDB instance that a process's tables share, and those set apart for users' SQL."""
 
 import atexit
 import ctypes
+import glob
 import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
 
 from levada.data.budget import Budget, Weight, memory_limit
+from levada.data.columns import quote
 from levada.data.work import current_work
 
 T = TypeVar("T")
@@ -39,8 +44,11 @@ class _Instance:
         limits = {"memory_limit": f"{self.budget.limit}B", "temp_directory": self.spill_folder}
         self.connection = duckdb.connect(config={**_SETTINGS, **limits})
         [(cores,)] = self.connection.execute("SELECT current_setting('threads')").fetchall()
-        threads = max(1, min(cores, self.budget.limit // _MEMORY_PER_THREAD))
-        self.connection.execute(f"SET GLOBAL TimeZone = 'UTC'; SET threads = {threads}")
+        self.cores: int = cores
+        self.connection.execute(f"SET GLOBAL TimeZone = 'UTC'; SET threads = {self.threads(self.budget.limit)}")
+
+    def threads(self, memory: int) -> int:
+        return max(1, min(self.cores, memory // _MEMORY_PER_THREAD))
 
     def _clean(self) -> None:
         if self.process == os.getpid():
@@ -78,13 +86,48 @@ def connect() -> Cursor:
 
 def perform(action: Callable[[Cursor], T], weight: Weight = "light") -> T:
     """Call `action` when the budget has a place for it, and again alone if memory ran out. It can be cancelled."""
+    return _perform(action, weight, lambda _: connect())
+
+
+def perform_apart(action: Callable[[Cursor], T], weight: Weight, files: Sequence[Path], *, keep_order: bool) -> T:
+    """As `perform`, in a new instance that can open only those files, and whose settings are locked."""
+    return _perform(action, weight, partial(_apart, files, keep_order))
+
+
+@contextmanager
+def _apart(files: Sequence[Path], keep_order: bool, weight: Weight) -> Iterator[Cursor]:
+    shared = _shared()
+    memory = shared.budget.share(weight)
+    # A query may read its instance's spill folder, so that is its own.
+    with tempfile.TemporaryDirectory(dir=shared.spill_folder) as folder:
+        config = {
+            **_SETTINGS,
+            "memory_limit": f"{memory}B",
+            "temp_directory": folder,
+            "threads": shared.threads(memory),
+        }
+        if not keep_order:
+            config["disabled_optimizers"] = "type_pushdown"
+        names = [str(path.absolute()) for path in files]
+        allowed = ", ".join(map(quote, {*names, *map(glob.escape, names)}))
+        with duckdb.connect(config=config) as connection:
+            connection.execute(
+                f"SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET allowed_paths = [{allowed}]; "
+                "SET enable_external_access = false; SET lock_configuration = true"
+            )
+            yield connection
+
+
+def _perform(
+    action: Callable[[Cursor], T], weight: Weight, opened: Callable[[Weight], AbstractContextManager[Cursor]]
+) -> T:
     try:
-        with _shared().budget.place(weight), connect() as cursor, current_work().interruptible(cursor.interrupt):
+        with _shared().budget.place(weight), opened(weight) as cursor, current_work().interruptible(cursor.interrupt):
             return action(cursor)
     except duckdb.OutOfMemoryException:
         if weight == "alone":
             raise
-    return perform(action, "alone")
+    return _perform(action, "alone", opened)
 
 
 def fetch(sql: str) -> list[tuple[Any, ...]]:

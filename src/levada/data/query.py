@@ -76,7 +76,7 @@ def stream(table: "Table") -> "tuple[tuple[Column, ...], pa.RecordBatchReader]":
 
     def batches() -> "Iterator[Any]":
         try:
-            with cursor, _reading(plan, cursor):
+            with cursor, feeding(plan, cursor):
                 with current_work().interruptible(cursor.interrupt):
                     reader = cursor.sql(plan.sql()).to_arrow_reader(BATCH_ROWS)
                 yield reader.schema
@@ -119,7 +119,7 @@ def _attempt(plan: Plan, action: Action[T]) -> tuple[T, bool]:
     """The result, and whether the guards saw every row."""
 
     def attempt(cursor: Cursor) -> tuple[T, bool]:
-        with _reading(plan, cursor):
+        with feeding(plan, cursor):
             if not any(plan.checked().values()):
                 return action(cursor, plan), True
             cursor.execute("SET enable_profiling = 'no_output'")
@@ -142,7 +142,7 @@ def _cut_short(operators: list[dict[str, Any]]) -> bool:
 
 
 @contextmanager
-def _reading(plan: Plan, cursor: Cursor) -> Iterator[None]:
+def feeding(plan: Plan, cursor: Cursor) -> Iterator[None]:
     """Give the cursor the plan's Arrow rows, and see that its files stay as they were."""
     feeds = []
     for table, definition in plan.definitions.items():

@@ -71,11 +71,15 @@ class Reading:
     def records(self) -> Iterator[Record]:
         from levada.data.records import to_records
 
+        for columns, part in self.parts():
+            yield from to_records(columns, part)
+
+    def parts(self) -> "Iterator[tuple[tuple[Column, ...], pa.RecordBatch]]":
         columns, reader = self.stream()
         for batch in reader:
             for start in range(0, batch.num_rows, _HEAD_ROWS):
                 current_work().checkpoint()
-                yield from to_records(columns, batch.slice(start, _HEAD_ROWS))
+                yield columns, batch.slice(start, _HEAD_ROWS)
 
     def stream(self) -> "tuple[tuple[Column, ...], pa.RecordBatchReader]":
         """Rows that are read a second time are spooled, unless they are few enough to keep."""

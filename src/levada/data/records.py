@@ -1,5 +1,7 @@
 """Records to Arrow and back. Arrow's columns go by position, as they do in a query."""
 
+from array import array as integers
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, groupby, islice, repeat
@@ -18,6 +20,8 @@ from levada.data.work import current_work
 from levada.problems import Failure
 
 BATCH_ROWS = 8192
+_SPARSE = 16
+"""Records with fewer than one in so many of their keys are gone through by value, and not once for each key."""
 
 T = TypeVar("T")
 Scan = Callable[[], pa.RecordBatchReader]
@@ -40,14 +44,43 @@ class Survey:
                 raise Failure(f"a row has {describe(key)} as a key, but keys must be text")
             self._evidence.setdefault(key, Evidence())
         arrays, present = {}, set(keys)
+        places = _places(records) if len(keys) * len(records) > _SPARSE * sum(map(len, records)) else None
         for name, evidence in self._evidence.items():
-            values = [record.get(name) for record in records] if name in present else []
+            current_work().checkpoint()
             with _in_field(name):
-                evidence.add(values)
-                arrays[name] = evidence.array(values) if values else pa.nulls(len(records), evidence.arrow_type())
+                if name not in present:
+                    arrays[name] = pa.nulls(len(records), evidence.arrow_type())
+                elif places:
+                    values = [records[place][name] for place in places[name]]
+                    arrays[name] = _spread(_array(evidence, [None, *values]), places[name], len(records))
+                else:
+                    arrays[name] = _array(evidence, [record.get(name) for record in records])
         batch = pa.record_batch(arrays) if arrays else _without_columns(len(records))
         self.schema = batch.schema
         return batch
+
+
+def _array(evidence: Evidence, values: list[Any]) -> Any:
+    evidence.add(values)
+    return evidence.array(values)
+
+
+def _places(records: list[Record]) -> dict[str, list[int]]:
+    """For each key, the positions of the records that have it."""
+    places = defaultdict(list)
+    for place, record in enumerate(records):
+        for key in record:
+            places[key].append(place)
+    return places
+
+
+def _spread(values: Any, places: list[int], length: int) -> Any:
+    """An array with the second and later values at those places, and the first everywhere else."""
+    picks = integers("i", [0]) * length
+    for pick, place in enumerate(places, 1):
+        picks[place] = pick
+    buffers: Any = [None, pa.py_buffer(picks)]
+    return values.take(pa.Array.from_buffers(pa.int32(), length, buffers))
 
 
 def settle(
@@ -137,7 +170,12 @@ def _replay(path: Path) -> Iterator[list[Record]]:
 def to_records(columns: Sequence[Column], batch: pa.RecordBatch | pa.Table) -> list[Record]:
     if not columns:
         return [{} for _ in range(batch.num_rows)]
-    return as_records([column.name for column in columns], list(map(_values, columns, batch.columns)))
+    return as_records([column.name for column in columns], to_columns(columns, batch))
+
+
+def to_columns(columns: Sequence[Column], batch: pa.RecordBatch | pa.Table) -> list[list[Any]]:
+    """The values of each column."""
+    return list(map(_values, columns, batch.columns))
 
 
 def _values(column: Column, array: Any) -> list[Any]:

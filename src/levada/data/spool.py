@@ -1,8 +1,9 @@
 """Spools: a table's rows in a Parquet file, with their types exact."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from levada.data.columns import Column, Select, quote, quote_path
 from levada.data.disk import sync
@@ -33,15 +34,24 @@ class Spool(NamedTuple):
 
 
 def write(path: Path, cursor: "Cursor", plan: "Plan") -> Spool:
-    fields = ", ".join(f"{_stored(column, f'c{at}')} AS c{at}" for at, column in enumerate(plan.columns))
+    return copy(path, cursor, plan.columns, plan.sql)
+
+
+def copy(
+    path: Path, cursor: "Cursor", columns: tuple[Column, ...], query: Callable[[str], str], parameters: Any = None
+) -> Spool:
+    """Spool any rows. `query` completes a SELECT over `c0`, `c1`, ..."""
+    fields = ", ".join(f"{_stored(column, f'c{at}')} AS c{at}" for at, column in enumerate(columns))
     options = f"FORMAT parquet, ROW_GROUP_SIZE {GROUP_ROWS}, USE_TMP_FILE false"
-    [(length,)] = cursor.execute(
-        f"COPY ({plan.sql(f'SELECT {fields or 1}')}) TO {quote(str(path))} ({options})"
+    counted = cursor.execute(
+        f"COPY ({query(f'SELECT {fields or 1}')}) TO {quote(str(path))} ({options})", parameters
     ).fetchall()
+    # The COPY of a PIVOT gives no count.
+    [(length,)] = counted or cursor.execute(f"SELECT count(*) FROM read_parquet({quote_path(path)})").fetchall()
     # The run's folder may itself be new.
     for each in (path, path.parent, path.parent.parent):
         sync(each)
-    return Spool(path, plan.columns, length)
+    return Spool(path, columns, length)
 
 
 def _stored_type(column: Column) -> str:

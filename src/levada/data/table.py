@@ -150,6 +150,12 @@ class Table(Lazy):
 
         return outbound(*self._reading.stream())
 
+    def by_column(self) -> Iterator[list[list[Any]]]:
+        """The rows a part at a time, as the values of each column. It is quicker than making records."""
+        from levada.data.records import to_columns
+
+        return (to_columns(columns, part) for columns, part in self._reading.parts())
+
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         reader: Any = self.batches()
         return reader.__arrow_c_stream__(requested_schema)

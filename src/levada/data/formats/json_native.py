@@ -51,7 +51,7 @@ def _floats(array: Any) -> list[Any]:
 
 def _is_modest(floats: Any) -> bool:
     """None is NaN, or so large that it may have been an integer that lost digits."""
-    return pc.all(pc.less(pc.abs(floats), pa.scalar(float(MAX_EXACT_FLOAT)))).as_py() is not False
+    return pc.all(pc.less(pc.abs(floats), pa.scalar(MAX_EXACT_FLOAT, pa.float64()))).as_py() is not False
 
 
 def _floats_are_exact(lines: bytes) -> bool:

@@ -20,6 +20,7 @@ from levada.data.values import Record, describe, from_json
 from levada.data.work import current_work
 from levada.problems import Failure
 
+_SAMPLE_BYTES = 2**15
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _NOT_MARKS = bytes(set(range(256)) - set(b'"{}'))
 _MARK = re.compile(rb'["{}]')
@@ -45,6 +46,8 @@ def _table(parts: Callable[[], Iterator[_Part]]) -> Table:
 
     def attempt() -> Iterator[pa.RecordBatch]:
         for part in parts():
+            if not survey.schema.names:
+                _sample(part.lines, survey)
             native = parse_natively(part.lines, survey.schema)
             if native is not None:
                 yield native
@@ -56,6 +59,12 @@ def _table(parts: Callable[[], Iterator[_Part]]) -> Table:
         return Table.from_records({} for batch in scan() for _ in range(batch.num_rows))
     fields = [(column, f"c{position}") for position, column in enumerate(columns)]
     return Table(lambda builder: Select(fields, f"FROM {builder.arrow(scan)}"))
+
+
+def _sample(lines: bytes, survey: Survey) -> None:
+    """Give the quick parser types to try. A fault is left for the exact one, which knows its place."""
+    with suppress(Failure):
+        survey.convert(_parse_lines(Piece(lines[: lines.rfind(b"\n", 0, _SAMPLE_BYTES) + 1], Path())))
 
 
 def _line_parts(path: Path, encoding: str) -> Iterator[_Part]:
