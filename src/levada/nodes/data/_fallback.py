@@ -1,6 +1,6 @@
 """Tables that are made in SQL where that gives the right answer, and in Python where it does not."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
 from msgspec.structs import replace
@@ -96,8 +96,25 @@ def row_by_row(
             raise NoSuchColumn(path[0], names)
     # The rows are read twice, and only a spool is sure to give them in the same order.
     rows.spool()
+    return _beside(rows, Table.from_records(map(compute, rows)), fields)
 
-    def build(_: Builder, given: Relation, computed: Relation) -> Select:
-        return Select(fields(given, computed), f"FROM {given.sql} POSITIONAL JOIN {computed.sql}")
 
-    return Table(build, rows, Table.from_records(map(compute, rows)))
+def with_computed(
+    rows: Table,
+    names: Sequence[str],
+    compute: Callable[[Table], Iterator[Record]],
+    fields: Callable[[Relation, Relation], Sequence[tuple[Column, str]]],
+) -> Table:
+    """As `row_by_row`, where Python needs only some columns. `compute` gets those, and yields one record a row."""
+    rows.spool()
+    needed = rows.view(lambda _, given: Select([f for f in given.fields() if f[0].name in names], f"FROM {given.sql}"))
+    return _beside(rows, Table.from_records(compute(needed)), fields)
+
+
+def _beside(
+    rows: Table, computed: Table, fields: Callable[[Relation, Relation], Sequence[tuple[Column, str]]]
+) -> Table:
+    def build(_: Builder, given: Relation, made: Relation) -> Select:
+        return Select(fields(given, made), f"FROM {given.sql} POSITIONAL JOIN {made.sql}")
+
+    return Table(build, rows, computed)

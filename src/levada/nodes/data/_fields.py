@@ -125,8 +125,12 @@ def as_list(rows: Sequence[Record]) -> list[Record]:
     return rows.load() if isinstance(rows, Lazy) else cast(list[Record], rows)
 
 
-def checkpointed(rows: list[Record]) -> Iterator[Record]:
+def checkpointed(rows: Sequence[Record]) -> Iterator[Record]:
     """The rows, for a loop that must stop when its step is cancelled."""
+    if isinstance(rows, Lazy):
+        # Reading a table stops by itself.
+        yield from rows
+        return
     for start in range(0, len(rows), _CHECKPOINT_ROWS):
         if start:
             current_work().checkpoint()

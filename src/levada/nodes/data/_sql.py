@@ -48,3 +48,20 @@ def common_type(first: str, second: str) -> str:
 
 def cast(term: Term, kind: str) -> str:
     return term.sql if term.type == kind else f"CAST({term.sql} AS {kind})"
+
+
+def outer_type(kind: str) -> str:
+    """A type within a list or a struct, as that of a column."""
+    return "NULL" if kind == '"NULL"' else kind
+
+
+def struct_parts(term: Term) -> dict[str, Term]:
+    """The fields of a struct. Any other term has none."""
+    from levada.expressions.sql.access import _fields
+
+    if not (term.type.startswith("STRUCT(") and term.type.endswith(")")):
+        return {}
+    return {
+        name: Term(f"struct_extract_at({term.sql}, {position})", outer_type(kind))
+        for position, (name, kind) in enumerate(_fields(term.type), 1)
+    }
