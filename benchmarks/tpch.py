@@ -11,6 +11,7 @@ JOBS = {
     "total": "Filter lineitem, join it to orders and total it",
     "derive": "Filter lineitem and derive a column",
     "sort": "Sort all of lineitem",
+    "dedupe": "Keep the first line of each order in lineitem",
 }
 """Each is a flow in `flows/` and a query in `programs/duckdb_csv.py`, and writes `out.parquet`."""
 

@@ -21,6 +21,13 @@ QUERIES = {
         WHERE l_shipdate >= DATE '1995-01-01'
     """,
     "sort": "SELECT * FROM 'lineitem.csv' ORDER BY l_shipdate, l_orderkey, l_linenumber",
+    "dedupe": """
+        WITH lines AS NOT MATERIALIZED (SELECT *, row_number() OVER () AS place FROM 'lineitem.csv')
+        SELECT * EXCLUDE (place)
+        FROM lines
+        WHERE place IN (SELECT min(place) FROM lines GROUP BY l_orderkey)
+        ORDER BY place
+    """,
 }
 
 if __name__ == "__main__":
