@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from levada.data.json_schema import complaint, target_of, validator_for
 from levada.data.values import from_json, to_json_bytes
 from levada.node.reading import name_of
 from levada.problems import Invalid, Problem
@@ -12,13 +13,8 @@ MOST_PROBLEMS = 20
 class InputSchema:
     def __init__(self, schema: dict[str, Any]) -> None:
         """Raises `ValueError` for what is no schema."""
-        import jsonschema_rs
-
         self.schema = schema
-        try:
-            self._validator = jsonschema_rs.validator_for(schema, validate_formats=True, retriever=_refuse)
-        except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
-            raise ValueError(str(error).splitlines()[0]) from None
+        self._validator = validator_for(schema)
 
     def admit(self, value: Any) -> Any:
         """The input with its defaults filled in. Raises `Invalid`."""
@@ -29,12 +25,12 @@ class InputSchema:
         if self._validator.is_valid(as_json):
             return value
         errors = list(self._validator.iter_errors(as_json))[:MOST_PROBLEMS]
-        raise Invalid([Problem(message=_explain(tuple(error.instance_path), error.message)) for error in errors])
+        raise Invalid([Problem(message=_explain(tuple(error.instance_path), complaint(error))) for error in errors])
 
     def _with_defaults(self, value: Any, schema: Any) -> Any:
         if not schema or not isinstance(schema, dict):
             return value
-        for part in (self._target(schema), *schema.get("allOf", ())):
+        for part in (target_of(schema, self.schema), *schema.get("allOf", ())):
             value = self._with_defaults(value, part)
         if value is None and schema is self.schema:
             return schema.get("default")
@@ -43,27 +39,13 @@ class InputSchema:
         if isinstance(value, dict):
             value = dict(value)
             for key, part in schema.get("properties", {}).items():
-                if key not in value and isinstance(part, dict) and "default" in (known := self._target(part) | part):
+                known = target_of(part, self.schema) | part if isinstance(part, dict) else {}
+                if key not in value and "default" in known:
                     value[key] = known["default"]
                 if key in value:
                     value[key] = self._with_defaults(value[key], part)
         return value
 
-    def _target(self, schema: dict[str, Any]) -> dict[str, Any]:
-        """What a local `$ref` points to."""
-        pointer = schema.get("$ref", "")
-        if not pointer.startswith("#/"):
-            return {}
-        target: Any = self.schema
-        for key in pointer[2:].split("/"):
-            target = target.get(key, {}) if isinstance(target, dict) else {}
-        return target if isinstance(target, dict) and "$ref" not in target else {}
-
 
 def _explain(trail: tuple[str | int, ...], message: str) -> str:
-    shown = message if len(message) < 200 else f"{message[:90]} ... {message[-90:]}"
-    return f"the input does not fit at {name_of(trail)}: {shown}" if trail else f"the input does not fit: {shown}"
-
-
-def _refuse(address: str) -> Any:
-    raise ValueError(f"a schema may not refer to {address}; put the definition under $defs")
+    return f"the input does not fit at {name_of(trail)}: {message}" if trail else f"the input does not fit: {message}"
