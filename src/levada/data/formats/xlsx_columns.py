@@ -112,9 +112,7 @@ def _read(kind: CellType, cells: Cells) -> "tuple[pa.Array[Any], int | None]":
     def query(cursor: database.Cursor) -> pa.Table:
         cursor.register("cells", pa.table({"cell": _texts(cells)}))
         fits = f"coalesce({kind.fits('cell')}, false)"
-        return cursor.execute(
-            f"SELECT CASE WHEN {fits} THEN {kind.read('cell')} END, {fits} FROM cells"
-        ).to_arrow_table()
+        return cursor.sql(f"SELECT CASE WHEN {fits} THEN {kind.read('cell')} END, {fits} FROM cells").to_arrow_table()
 
     values, fits = database.perform(query).columns
     verdicts = fits.to_pylist()

@@ -21,7 +21,9 @@ _MAX_ROW_BYTES = 64 << 20
 
 _PREFIX = rb"(?:[\w.-]+:)?"
 _ADDRESS = rb"""\sr\s*=\s*["']"""
-_FILLED = re.compile(rb"<%bc(?:(?:\s[^<>]*?)??%b([A-Za-z]+)([0-9]+)|(?=[\s>]))[^<>]*+(?<!/)>" % (_PREFIX, _ADDRESS))
+_FILLED = re.compile(
+    rb"<%bc(?:(?:\s[^<>]*?)??%b([A-Za-z]+)([0-9]+)|(?=[\s>]))[^<>]*+(?<!/)>(?!</)" % (_PREFIX, _ADDRESS)
+)
 _CELL = re.compile(rb"<%bc[\s/>]" % _PREFIX)
 _ROW = re.compile(rb"<%brow(?:[^<>]*?%b([0-9]+)|[\s/>])" % (_PREFIX, _ADDRESS))
 _NO_RESULT = re.compile(

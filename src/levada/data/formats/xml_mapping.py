@@ -69,5 +69,6 @@ class Shape:
 def _in_order(content: Content) -> list[Any]:
     items: list[Any] = []
     for kind, run in groupby(content, type):
-        items.extend(["".join(run)] if kind is str else ({name: value} for name, value in run))
+        parts = list(run)
+        items.extend(["".join(parts)] if kind is str else ({name: value} for name, value in parts))
     return items

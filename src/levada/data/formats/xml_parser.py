@@ -19,7 +19,7 @@ _ENTITY_IN_TAG = re.compile(
     rb"""<(?:[^"'>]|"[^"]*+"|'[^']*+')*?(?:"[^"]*?|'[^']*?)&(?!#|(?:amp|lt|gt|quot|apos);)([^;\0]+);"""
 )
 _ADVICE = {
-    expat.errors.XML_ERROR_INVALID_TOKEN: "write & as &amp; and < as &lt;, and check the encoding that the file declares",
+    expat.errors.XML_ERROR_INVALID_TOKEN: "write & as &amp; and < as &lt;, and check the declared encoding",
     expat.errors.XML_ERROR_UNDEFINED_ENTITY: "write the character itself, or its number as in &#160;",
     expat.errors.XML_ERROR_NO_ELEMENTS: "the file is empty or cut short",
 }
