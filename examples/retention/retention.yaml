@@ -38,10 +38,10 @@ tests:
   - name: one of the first two members keeps coming
     expect:
       output:
-        - {week_0: 2, week_1: 1, week_2: 1}
-        - {week_0: 1, week_1: 0, week_2: 0}
+        - {cohort: "2026-03-02", week_0: 2, week_1: 1, week_2: 1}
+        - {cohort: "2026-03-09", week_0: 1, week_1: 0, week_2: 0}
 
   - name: short visits do not count
     input: {minimum_minutes: 40}
     expect:
-      output: [{week_0: 2, week_2: 1}]
+      output: [{cohort: "2026-03-02", week_0: 2, week_2: 1}]

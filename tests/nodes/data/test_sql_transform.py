@@ -104,6 +104,12 @@ def test_a_failure_is_in_the_terms_of_the_query(error_of, kind, text, message):
     assert message in error_of("sql_transform", {"query": text}, kind(PEOPLE))
 
 
+def test_a_list_in_a_template_is_exact_or_refused(flow_of):
+    flow = levada.load(flow_of("SELECT {{ trigger.v }} AS v"))
+    assert flow.run({"rows": [], "v": [2**60 + 1, 0.5]}).output == [{"v": [2**60 + 1, Decimal("0.5")]}]
+    assert "no one SQL type holds" in flow.run({"rows": [], "v": [1, "a"]}).error.message
+
+
 def test_a_query_reads_no_file(error_of, kind, tmp_path):
     (tmp_path / "other.csv").write_text("a\n1\n")
     error = error_of("sql_transform", {"query": f"FROM '{tmp_path}/other.csv'"}, kind(PEOPLE))
@@ -205,7 +211,9 @@ def test_files_are_queried_with_their_final_types_and_more_than_once(run_flow, t
 )
 def test_a_computed_input_has_every_column_that_the_query_reaches(out_of, text):
     computed = Table.from_records(PEOPLE).view(lambda _, rows: Select(rows.fields(), f"FROM {rows.sql}"))
-    assert out_of("sql_transform", {"query": text}, computed).load() == out_of("sql_transform", {"query": text}, PEOPLE)
+    assert answer({"out": Sql([text])}, {"input": computed})["out"].load() == out_of(
+        "sql_transform", {"query": text}, PEOPLE
+    )
 
 
 def test_cancelling_interrupts_the_query():

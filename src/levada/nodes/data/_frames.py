@@ -57,9 +57,7 @@ def _table(names: list[str], arrays: list[Any], given: Table) -> Table:
     metadata = {column.name: column.metadata for column in given.columns}
     arrays = [_typed(name, each) if isinstance(each, list) else each for name, each in zip(names, arrays, strict=True)]
     fields = [pa.field(name, each.type, metadata=metadata.get(name)) for name, each in zip(names, arrays, strict=True)]
-    table = Table.from_arrow(pa.table(arrays, schema=pa.schema(fields)))
-    table.spool()
-    return table
+    return Table.from_arrow(pa.table(arrays, schema=pa.schema(fields)))
 
 
 def _typed(name: str, values: list[Any]) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from levada.data.faults import machine_failure
 from levada.data.lazy import MAX_LOADED_ITEMS
 from levada.data.plan import Plan
 from levada.data.query import feeding
-from levada.data.records import to_records
+from levada.data.records import to_arrow, to_records
 from levada.data.source import Source
 from levada.data.table import Builder, Table
 from levada.data.work import current_work
@@ -135,7 +136,7 @@ class _Session:
 
     def rows(self, port: str, sql: Sql, target: Path | None) -> Rows:
         text, values = sql.bind(_MARK.format)
-        parameters = {_MARK.format(number)[1:]: value for number, value in enumerate(values, 1)}
+        parameters = {_MARK.format(number)[1:]: _parameter(value) for number, value in enumerate(values, 1)}
         try:
             described = self._describe(text, parameters)
             check_names([name for name, _ in described])
@@ -191,6 +192,16 @@ class _Session:
             bounds = f"SELECT min(c{at}), max(c{at}) FROM read_parquet({quote_path(written.path)})"
             columns[at] = narrowed(columns[at], self._cursor.execute(bounds).fetchall()[0])
         return Table.from_spool(written._replace(columns=tuple(columns)))
+
+
+def _parameter(value: Any) -> Any:
+    """DuckDB would make text of a mixed list's numbers, and floats of long ones."""
+    if not isinstance(value, list | dict | Decimal):
+        return value
+    columns, rows = to_arrow([{"value": value}])
+    if columns[0].type == "JSON":
+        raise Failure("a template in the query gives a value that no one SQL type holds; write '{{ ... }}'::JSON")
+    return value if isinstance(value, Decimal) else to_records(columns, rows)[0]["value"]
 
 
 def _explained(error: duckdb.Error, sql: Sql) -> str:
