@@ -4,6 +4,8 @@ import errno
 import fcntl
 import os
 import shutil
+import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -12,6 +14,11 @@ from typing import NamedTuple
 
 from levada.data.work import current_work
 from levada.problems import Failure
+
+_AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_TURN_SECONDS = 0.002
+_HERE, _EXCHANGE = -100, 2
+"""Linux's AT_FDCWD and RENAME_EXCHANGE."""
 
 
 class Stamp(NamedTuple):
@@ -57,8 +64,7 @@ def disk_failure(error: OSError, verb: str, path: Path) -> Failure:
 def replacing(path: Path) -> Iterator[Path]:
     """Give a draft to write. It takes the place of `path` only if the block succeeds and was not cancelled."""
     path = Path(os.path.realpath(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _draft_folder(path) as folder:
+    with draft_folder(path) as folder:
         draft = folder / f"{os.urandom(4).hex()}.part"
         yield draft
         with suppress(FileNotFoundError):
@@ -70,8 +76,9 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _draft_folder(path: Path) -> Iterator[Path]:
+def draft_folder(path: Path) -> Iterator[Path]:
     """A private, hidden folder beside `path`. Its name is foreseeable, so the next write clears what a kill left."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     for slot in count():
         folder = path.with_name(f".{path.name[:50]}.{slot}.part")
         if (abandoned := _lock(folder)) is not None:
@@ -88,6 +95,37 @@ def _draft_folder(path: Path) -> Iterator[Path]:
                 _remove(folder, lock)
 
 
+@contextmanager
+def taking_turns(path: Path) -> Iterator[Path]:
+    """Wait until no other writer of `path` is in such a block. Gives a hidden folder, kept while it has files."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = path.with_name(f".{path.name[:50]}.{zlib.crc32(os.fsencode(path.name)):08x}.turn")
+    while True:
+        with suppress(FileExistsError):
+            folder.mkdir()
+        if (lock := _lock(folder)) is not None:
+            break
+        with suppress(FileNotFoundError):
+            # Raises if it is closed to us, or no folder, as waiting would not mend that.
+            os.close(os.open(folder, _AS_FOLDER))
+        current_work().checkpoint()
+        time.sleep(_TURN_SECONDS)
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            folder.rmdir()
+        os.close(lock)
+
+
+def exchange(one: Path, other: Path) -> bool:
+    """Swap two folders at a stroke; False if the system cannot."""
+    import ctypes
+
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    return rename is not None and not rename(_HERE, bytes(one), _HERE, bytes(other), _EXCHANGE)
+
+
 def _remove(folder: Path, lock: int) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     os.close(lock)
@@ -96,7 +134,7 @@ def _remove(folder: Path, lock: int) -> None:
 def _lock(folder: Path) -> int | None:
     """A descriptor that holds the folder's lock; None if there is no such folder, or another writer has it."""
     try:
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        descriptor = os.open(folder, _AS_FOLDER)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return None
     with suppress(BlockingIOError, FileNotFoundError):

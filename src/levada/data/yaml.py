@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from levada.data.values import parse_number
+from levada.data.work import current_work
 
 MAX_DEPTH = 100
 MAX_REPEATED_VALUES = 1_000_000
@@ -53,16 +54,21 @@ class Malformed(Exception):
 
 
 class Document:
-    """One parsed document. Keys are always text. Raises `Malformed`."""
+    """One parsed document. Keys are always text. Raises `Malformed`.
 
-    def __init__(self, text: str) -> None:
+    With `is_data` the value is the list of all the text's documents, and no places are kept.
+    """
+
+    def __init__(self, text: str, is_data: bool = False) -> None:
+        self._is_data = is_data
+        self._work = current_work()
         self.duplicates: list[Slip] = []
         self._values: dict[Trail, Any] = {}
         self._keys: dict[Trail, Any] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._count = self._repeated = 0
         try:
-            self.value = self._document(yaml.parse(text, Loader=yaml.CBaseLoader))
+            self.value = self._documents(yaml.parse(text, Loader=yaml.CBaseLoader))
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
             line, column = (mark.line, mark.column) if mark else (0, 0)
@@ -82,18 +88,21 @@ class Document:
             return self.span(trail[:-1], of_key=True) if trail else Span(0, 0, 0, 0)
         return _span(event)
 
-    def _document(self, events: Iterator[Any]) -> Any:
+    def _documents(self, events: Iterator[Any]) -> Any:
         next(events)
-        if isinstance(next(events), yaml.StreamEndEvent):
-            return None
-        value = self._value(next(events), events, ())
-        next(events)
-        if not isinstance(following := next(events), yaml.StreamEndEvent):
-            raise Malformed("a second document starts here, and only one is expected", _span(following))
-        return value
+        values: list[Any] = []
+        while not isinstance(start := next(events), yaml.StreamEndEvent):
+            if values and not self._is_data:
+                raise Malformed("a second document starts here, and only one is expected", _span(start))
+            self._anchors.clear()
+            values.append(self._value(next(events), events, ()))
+            next(events)
+        return values if self._is_data else next(iter(values), None)
 
     def _value(self, event: Any, events: Iterator[Any], trail: Trail) -> Any:
-        self._values[trail] = event
+        self._work.checkpoint()
+        if not self._is_data:
+            self._values[trail] = event
         if type(event) is yaml.AliasEvent:
             return self._alias(event)
         if event.tag not in _PLAIN_TAGS:
@@ -127,6 +136,7 @@ class Document:
     def _mapping(self, events: Iterator[Any], trail: Trail) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         merged: dict[str, Any] = {}
+        keys: dict[str, Any] = {}
         while type(key := next(events)) is not yaml.MappingEndEvent:
             if type(key) is not yaml.ScalarEvent:
                 raise Malformed("a key must be text; a value that starts with {{ needs quotes round it", _span(key))
@@ -139,9 +149,11 @@ class Document:
                     merged = other | merged
                 continue
             if key.value in mapping:
-                first = self._keys[place].start_mark.line + 1
+                first = keys[key.value].start_mark.line + 1
                 self.duplicates.append(Slip(f'the key "{key.value}" is already given on line {first}', _span(key)))
-            self._keys[place] = key
+            keys[key.value] = key
+            if not self._is_data:
+                self._keys[place] = key
             mapping[key.value] = value
         return merged | mapping
 

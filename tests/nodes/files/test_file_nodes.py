@@ -6,35 +6,21 @@ from resource import RLIMIT_FSIZE, setrlimit
 
 import pytest
 
-import levada
+from levada.data.table import Table
 from levada.nodes.files.file_reader import FileReader
 
 ROWS = [{"id": 1, "city": "Évora"}, {"id": 2, "city": None}]
 not_as_root = pytest.mark.skipif(os.geteuid() == 0, reason="no file is closed to root")
 
 
-def read(path, **config):
-    return levada.run_node("file_reader", {"path": str(path), **config})
-
-
-def write(path, data, **config):
-    return levada.run_node("file_writer", {"path": str(path), **config}, data)
-
-
-def make(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
 @pytest.mark.parametrize("extension", ["csv", "TSV", "json", "jsonl", "ndjson", "parquet", "arrow", "feather"])
-def test_the_extension_picks_the_format_and_folders_are_made(extension, tmp_path):
+def test_the_extension_picks_the_format_and_folders_are_made(extension, tmp_path, read, write):
     path = tmp_path / "new" / "er" / f"it's [1].{extension}"
     assert write(path, ROWS).outputs["out"] == {"rows": 2, "path": str(path), "bytes": path.stat().st_size}
     assert list(read(path).outputs["out"]) == ROWS
 
 
-def test_an_unknown_extension_asks_for_the_format(tmp_path):
+def test_an_unknown_extension_asks_for_the_format(tmp_path, read, write):
     assert 'set "file_format"' in write(tmp_path / "a.dat", ROWS).error
     write(tmp_path / "a.dat", ROWS, file_format="tsv")
     assert (tmp_path / "a.dat").read_text() == "id\tcity\n1\tÉvora\n2\t\n"
@@ -44,18 +30,18 @@ def test_an_unknown_extension_asks_for_the_format(tmp_path):
 @pytest.mark.parametrize(
     ("config", "message"), [({"encoding": "hex"}, '"encoding"'), ({"delimiter": '"'}, '"delimiter"')]
 )
-def test_a_setting_that_no_file_could_suit_is_refused(config, message, tmp_path):
+def test_a_setting_that_no_file_could_suit_is_refused(config, message, tmp_path, read):
     result = read(tmp_path / "a.csv", **config)
     assert (result.error_type, message in result.error) == ("invalid_config", True)
 
 
-def test_a_glob_joins_files_in_name_order_and_passes_over_hidden_ones(tmp_path):
-    make(tmp_path, {"b/2.jsonl": '{"n": 2, "x": true}', "a.jsonl": '{"n": 1}', ".old/3.jsonl": "?", "c.jsonl/note": ""})
+def test_a_glob_joins_files_in_name_order_and_passes_over_hidden_ones(tmp_path, read, make):
+    make({"b/2.jsonl": '{"n": 2, "x": true}', "a.jsonl": '{"n": 1}', ".old/3.jsonl": "?", "c.jsonl/note": ""})
     assert list(read(tmp_path / "**/*.jsonl").outputs["out"]) == [{"n": 1, "x": None}, {"n": 2, "x": True}]
 
 
-def test_a_name_that_looks_like_a_glob_is_that_file_if_it_exists(tmp_path):
-    make(tmp_path, {"r[1].csv": "n\n1\n", "r1.csv": "n\n2\n"})
+def test_a_name_that_looks_like_a_glob_is_that_file_if_it_exists(tmp_path, read, make):
+    make({"r[1].csv": "n\n1\n", "r1.csv": "n\n2\n"})
     assert list(read(tmp_path / "r[1].csv").outputs["out"]) == [{"n": 1}]
 
 
@@ -71,36 +57,36 @@ def test_a_name_that_looks_like_a_glob_is_that_file_if_it_exists(tmp_path):
         ("data/*.json", "invalid_config", "as_table: true"),
     ],
 )
-def test_a_path_that_gives_nothing_to_read_says_why(path, code, message, tmp_path):
-    make(tmp_path, {"data/orders.csv": "n\n1\n", "data/a.json": "{}", "data/b.json": "{}"})
+def test_a_path_that_gives_nothing_to_read_says_why(path, code, message, tmp_path, read, make):
+    make({"data/orders.csv": "n\n1\n", "data/a.json": "{}", "data/b.json": "{}"})
     result = read(tmp_path / path)
     assert result.error_type == code
     assert message in result.error
 
 
 @pytest.mark.parametrize(("path", "message"), [("d.csv", "it is a folder"), ("d.csv/f/a.csv", "folders is a file")])
-def test_a_path_that_cannot_be_a_file_says_why(path, message, tmp_path):
-    make(tmp_path, {"d.csv/f": ""})
+def test_a_path_that_cannot_be_a_file_says_why(path, message, tmp_path, write, make):
+    make({"d.csv/f": ""})
     assert message in write(tmp_path / path, ROWS).error
 
 
-def test_a_pipe_is_neither_read_nor_replaced(tmp_path):
+def test_a_pipe_is_neither_read_nor_replaced(tmp_path, read, write):
     os.mkfifo(tmp_path / "a.csv")
     assert "not a file" in read(tmp_path / "a.csv").error
     assert "not a file" in write(tmp_path / "a.csv", ROWS).error
 
 
 @not_as_root
-@pytest.mark.parametrize(("closed", "act"), [("a.csv", read), ("a.csv", write), (".", write)])
-def test_no_permission_is_one_clear_failure(closed, act, tmp_path):
-    make(tmp_path, {"d/a.csv": "old"})
+@pytest.mark.parametrize(("closed", "act"), [("a.csv", "read"), ("a.csv", "write"), (".", "write")])
+def test_no_permission_is_one_clear_failure(closed, act, tmp_path, make, read, write):
+    make({"d/a.csv": "old"})
     (tmp_path / "d" / closed).chmod(0o100)
-    result = act(tmp_path / "d/a.csv", *([ROWS] if act is write else []))
+    result = write(tmp_path / "d/a.csv", ROWS) if act == "write" else read(tmp_path / "d/a.csv")
     (tmp_path / "d" / closed).chmod(0o700)
     assert (result.error_type, (tmp_path / "d/a.csv").read_text()) == ("permission_denied", "old")
 
 
-def test_what_is_not_rows_is_refused_by_a_format_of_rows(tmp_path):
+def test_what_is_not_rows_is_refused_by_a_format_of_rows(tmp_path, write):
     assert "must be rows" in write(tmp_path / "a.csv", "hello").error
     assert write(tmp_path / "a.json", "hello").success
 
@@ -108,7 +94,7 @@ def test_what_is_not_rows_is_refused_by_a_format_of_rows(tmp_path):
 @pytest.mark.parametrize(
     ("name", "fields"), [("a.csv", "x"), ("a.json", "x"), ("a.parquet", "x"), ("a.parquet", "xX"), ("a.arrow", "x")]
 )
-def test_a_full_disk_is_named_and_leaves_the_old_file(name, fields, cli, write_flow, tmp_path):
+def test_a_full_disk_is_named_and_leaves_the_old_file(name, fields, cli, write_flow, tmp_path, write, make):
     write(tmp_path / "big.parquet", [dict.fromkeys(fields, Random(n).randbytes(500).hex()) for n in range(3000)])
     make(tmp_path / "out", {name: "old"})
     flow = write_flow(f"""
@@ -123,7 +109,7 @@ def test_a_full_disk_is_named_and_leaves_the_old_file(name, fields, cli, write_f
 
 
 @pytest.mark.parametrize("extension", ["csv", "parquet", "arrow"])
-def test_a_flow_may_replace_the_file_that_it_reads(extension, run_flow, tmp_path):
+def test_a_flow_may_replace_the_file_that_it_reads(extension, run_flow, tmp_path, write):
     write(tmp_path / f"a.{extension}", ROWS)
     run = run_flow(f"""
 steps:
@@ -138,7 +124,7 @@ output: ["{{{{ len(before) }}}}", "{{{{ len(again) }}}}"]
 
 @pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize("values", [[1, None, 2], [None, "a", None], [None]])
-def test_nulls_in_the_only_column_of_a_csv_file_are_read_back(tmp_path, values, header):
+def test_nulls_in_the_only_column_of_a_csv_file_are_read_back(tmp_path, values, header, read, write):
     rows = [{"column_1": value} for value in values]
     write(tmp_path / "one.csv", rows, header=header)
     assert list(read(tmp_path / "one.csv", header=header).outputs["out"]) == rows
@@ -158,3 +144,10 @@ def test_nulls_in_the_only_column_of_a_csv_file_are_read_back(tmp_path, values, 
 )
 def test_the_settings_tell_whether_a_reader_gives_a_table(config, is_table):
     assert FileReader.gives_table(config) is is_table
+
+
+@pytest.mark.parametrize("form", [list, Table.from_records])
+def test_a_row_of_nulls_in_a_csv_file_is_read_back(form, read, write, tmp_path):
+    rows = [*ROWS, {"id": None, "city": None}, *ROWS]
+    write(tmp_path / "a.csv", form(rows))
+    assert list(read(tmp_path / "a.csv").outputs["out"]) == rows

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from levada.data.columns import Column, Relation, quote
 from levada.data.formats.options import WriteOptions
@@ -29,39 +30,61 @@ _PLAIN_DELIMITERS = ",;|\t"
 """No number or date holds one, so only text needs quotes."""
 
 
+class Style(NamedTuple):
+    names: list[str]
+    """The columns, in order. One that the rows lack is empty."""
+    delimiter: str
+    header: bool
+    raw: bool
+    newline: str = "\n"
+    decimal: str = "."
+
+
 def write_csv(rows: list[Record] | Table, path: Path, options: WriteOptions) -> int:
-    delimiter = options.delimiter or ","
-    cell = _cell(delimiter, options.raw)
+    return write_styled(rows, path, Style(column_names(rows), options.delimiter or ",", options.header, options.raw))
+
+
+def column_names(rows: list[Record] | Table) -> list[str]:
     names = list(dict.fromkeys(chain.from_iterable(rows))) if isinstance(rows, list) else [c.name for c in rows.columns]
     if not names and len(rows):
         raise Failure("the rows have no fields, which CSV cannot show; write them as JSON")
-    header = delimiter.join(map(cell, names)) + "\n" if options.header and names else ""
-    if names and isinstance(rows, Table) and delimiter in _PLAIN_DELIMITERS and all(map(_sql_form, rows.columns)):
-        if count := _copy(rows, path, header, delimiter, options.raw):
+    return names
+
+
+def write_styled(rows: list[Record] | Table, path: Path, style: Style) -> int:
+    names, delimiter, newline, cell = style.names, style.delimiter, style.newline, _cell(style)
+    header = delimiter.join(map(cell, names)) + newline if style.header and names else ""
+    is_plain = names and delimiter in _PLAIN_DELIMITERS and style.decimal == "."
+    if is_plain and isinstance(rows, Table) and all(map(_sql_form, rows.columns)):
+        if count := _copy(rows, path, header, style):
             return count
         rows = []  # COPY has put a blank line after the header.
-    count = 0
+    # A line of delimiters alone would be taken for no row at all.
+    count, blank = 0, delimiter * (len(names) - 1)
     try:
         with path.open("w", encoding="utf-8", newline="") as file:
             file.write(header)
             for part in parts(rows):
-                # A blank line would be taken for no row at all.
-                file.write("".join([(delimiter.join(map(cell, map(row.get, names))) or '""') + "\n" for row in part]))
+                lines = [delimiter.join(map(cell, map(row.get, names))) for row in part]
+                file.write(newline.join(['""' + line if line == blank else line for line in lines]) + newline)
                 count += len(part)
     except ValueError as error:
         raise Failure(f"the rows cannot be written as CSV: {error}") from None
     return count
 
 
-def _cell(delimiter: str, raw: bool) -> Callable[[Any], str]:
-    needs_quotes = re.compile(f'["\r\n{re.escape(delimiter)}]').search
+def _cell(style: Style) -> Callable[[Any], str]:
+    needs_quotes = re.compile(f'["\r\n{re.escape(style.delimiter)}]').search
+    raw, mark = style.raw, style.decimal
 
     def cell(value: Any) -> str:
         if value is None:
             return ""
         if isinstance(value, float):
             # A column of 20 and 2.75 is all floats, and must not come back as 20.0.
-            text = repr(value + 0.0).removesuffix(".0")
+            text = repr(value + 0.0).removesuffix(".0").replace(".", mark)
+        elif type(value) is Decimal:
+            text = as_text(value).replace(".", mark)
         else:
             text = str(value) if type(value) in (str, int) else as_text(value)
             if not text:
@@ -90,16 +113,20 @@ def _text_sql(text: str, delimiter: str, raw: bool) -> str:
     return f"""CASE WHEN {text} = '' OR {special} THEN '"' || replace({safe}, '"', '""') || '"' ELSE {safe} END"""
 
 
-def _copy(table: Table, path: Path, header: str, delimiter: str, raw: bool) -> int:
+def _copy(table: Table, path: Path, header: str, style: Style) -> int:
     def fields(relation: Relation) -> list[tuple[str, str]]:
-        cells = [
-            _text_sql(sql, delimiter, raw) if column.type == "VARCHAR" else (_sql_form(column) or "{0}").format(sql)
+        known = {
+            column.name: _text_sql(sql, style.delimiter, style.raw)
+            if column.type == "VARCHAR"
+            else (_sql_form(column) or "{0}").format(sql)
             for column, sql in relation.fields()
-        ]
-        if len(cells) == 1:
-            cells = [f"""coalesce(({cells[0]})::VARCHAR, '""')"""]
-        return [(f"c{position}", sql) for position, sql in enumerate(cells)]
+        }
+        first, *rest = (known.get(name, "NULL") for name in style.names)
+        is_blank = " AND ".join(f"{sql} IS NULL" for _, sql in relation.fields()) or "true"
+        first = f"""coalesce(({first})::VARCHAR, CASE WHEN {is_blank} THEN '""' END)"""
+        return [(f"c{position}", sql) for position, sql in enumerate([first, *rest])]
 
-    framing = f", PREFIX {quote(header)}, SUFFIX '\n'" if header else ""
-    layout = f"HEADER false, DELIMITER {quote(delimiter)}, QUOTE '', ESCAPE ''{framing}"
+    framing = f", PREFIX {quote(header)}, SUFFIX {quote(style.newline)}" if header else ""
+    newline = quote(style.newline.encode("unicode_escape").decode())
+    layout = f"HEADER false, DELIMITER {quote(style.delimiter)}, NEW_LINE {newline}, QUOTE '', ESCAPE ''{framing}"
     return table.copy_to(path, fields, f"FORMAT csv, COMPRESSION none, {layout}")

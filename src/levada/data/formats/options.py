@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from levada.data.table import Table
     from levada.data.values import Record
 
-FormatName = Literal["csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "xml"]
+FormatName = Literal["csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "xml", "yaml", "text", "bytes"]
+Compression = Literal["gzip", "zstd", "none"]
 Delimiter = Annotated[str, msgspec.Meta(min_length=1, max_length=1)]
 Sheet = str | Annotated[int, msgspec.Meta(ge=1)]
 
@@ -22,6 +23,8 @@ class ReadOptions(msgspec.Struct, kw_only=True):
 
     file_format: FormatName | None = None
     """By default, what the file's extension says."""
+    compression: Compression | None = None
+    """By default, what the file's extension says: `.gz` or `.zst`."""
     delimiter: Delimiter | None = None
     """CSV: the character between cells. By default it is found from the first rows."""
     encoding: str = "utf-8"
@@ -43,7 +46,11 @@ class ReadOptions(msgspec.Struct, kw_only=True):
     record_element: str | None = None
     """XML: read a table, with a row for each element of this name."""
     as_table: bool = False
-    """JSON: the document is an array of objects, to be read as a table of any size."""
+    """JSON, YAML: the document is a list of objects, to be read as a table. In JSON it may be of any size."""
+    all_documents: bool = False
+    """YAML: give a list of the file's documents, however many it has."""
+    file_column: Annotated[str, msgspec.Meta(min_length=1)] | None = None
+    """Add a column of this name, which holds the path of each row's file."""
 
     def __post_init__(self) -> None:
         _check_delimiter(self.delimiter)
@@ -58,6 +65,8 @@ class WriteOptions(msgspec.Struct, kw_only=True):
 
     file_format: FormatName | None = None
     """By default, what the file's extension says."""
+    compression: Compression | None = None
+    """By default, what the file's extension says: `.gz` or `.zst`."""
     delimiter: Delimiter | None = None
     """CSV: the character between cells. By default a comma, and in TSV a tab."""
     header: bool = True

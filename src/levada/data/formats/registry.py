@@ -1,16 +1,19 @@
 """The formats by name. Each reads and writes local files, and its module loads on first use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from levada.data.formats.compression import EXTENSIONS
 from levada.data.formats.options import ReadOptions, WriteOptions
 from levada.problems import Failure, listing
 
 Options = TypeVar("Options", ReadOptions, WriteOptions)
+_FOR_ANY_FORMAT = ("file_format", "compression", "as_table", "file_column")
 
 
 class Format(NamedTuple):
@@ -28,26 +31,43 @@ class Format(NamedTuple):
     """It is read as one value, unless a table is asked for."""
     has_sheets: bool = False
     """Its writer also takes `Sheets`."""
+    is_content: bool = False
+    """A file is one value, and a glob gives a row a file."""
+    appends: bool = False
+    """It is made of lines, so more may follow."""
+    unpacks: bool = False
+    """Its reader takes `.gz` and `.zst` files as they are."""
+    counter: str | None = None
+    """`module.function`, which takes a path and the options, and counts the rows sooner than reading them would."""
 
     def read(self, paths: Sequence[Path], options: ReadOptions) -> Any:
-        return _function(self.reader)(paths, self._own(ReadOptions, options))
+        return _function(self.reader)(paths, self.own(ReadOptions, options))
 
     def write(self, data: Any, path: Path, options: WriteOptions) -> int:
-        return int(_function(self.writer)(data, path, self._own(WriteOptions, options)))
+        return int(_function(self.writer)(data, path, self.own(WriteOptions, options)))
 
-    def _own(self, kind: type[Options], options: Options) -> Options:
+    def count_rows(self, path: Path, options: ReadOptions) -> int:
+        """How many rows of a table come from this file."""
+        own = self.own(ReadOptions, options)
+        if self.counter:
+            return int(_function(self.counter)(path, own))
+        # "types" may name a column that only other files have.
+        return len(self.read([path], msgspec.structs.replace(own, types="text") if own.types else own))
+
+    def own(self, kind: type[Options], options: Options) -> Options:
         """The options alone, without the node that inherits them."""
-        given = _given(kind, options)
-        if idle := [name for name in given if name not in (*self.settings, "file_format", "as_table")]:
+        given = {name: value for name, default in _defaults(kind) if (value := getattr(options, name)) != default}
+        if idle := [name for name in given if name not in (*self.settings, *_FOR_ANY_FORMAT)]:
             raise Failure(f"{listing(idle)} cannot apply to a {self.extensions[0]} file; remove it", "invalid_config")
         return kind(**(self.defaults | given))
 
 
-def _given(kind: type[Options], options: Options) -> dict[str, Any]:
-    defaults = msgspec.structs.asdict(kind())
-    return {name: getattr(options, name) for name, default in defaults.items() if getattr(options, name) != default}
+@cache
+def _defaults(kind: type[Options]) -> list[tuple[str, Any]]:
+    return list(msgspec.structs.asdict(kind()).items())
 
 
+@cache
 def _function(name: str) -> Any:
     module, function = name.split(".")
     return getattr(import_module(f"levada.data.formats.{module}"), function)
@@ -58,6 +78,9 @@ _CSV = Format(
     "csv_reader.read_csv",
     "csv_writer.write_csv",
     ("delimiter", "encoding", "header", "skip_rows", "decimal", "thousands", "date_format", "types", "raw"),
+    appends=True,
+    unpacks=True,
+    counter="counts.count_csv",
 )
 FORMATS = {
     "csv": _CSV,
@@ -66,9 +89,20 @@ FORMATS = {
         (".json",), "json_reader.read_json", "json_writer.write_json", ("encoding",), needs_rows=False, is_document=True
     ),
     "jsonl": Format(
-        (".jsonl", ".ndjson"), "json_table.read_lines", "json_writer.write_lines", ("encoding",), needs_rows=False
+        (".jsonl", ".ndjson"),
+        "json_table.read_lines",
+        "json_writer.write_lines",
+        ("encoding",),
+        needs_rows=False,
+        appends=True,
+        counter="counts.count_lines",
     ),
-    "parquet": Format((".parquet", ".pq"), "parquet_reader.read_parquet", "parquet_writer.write_parquet"),
+    "parquet": Format(
+        (".parquet", ".pq"),
+        "parquet_reader.read_parquet",
+        "parquet_writer.write_parquet",
+        counter="counts.count_parquet",
+    ),
     "arrow": Format((".arrow", ".arrows", ".feather", ".ipc"), "ipc.read_arrow", "ipc.write_arrow"),
     "xlsx": Format(
         (".xlsx", ".xlsm"),
@@ -85,6 +119,30 @@ FORMATS = {
         needs_rows=False,
         is_document=True,
     ),
+    "yaml": Format(
+        (".yaml", ".yml"),
+        "yaml_reader.read_yaml",
+        "yaml_writer.write_yaml",
+        ("encoding", "all_documents"),
+        needs_rows=False,
+        is_document=True,
+    ),
+    "text": Format(
+        (".txt", ".md", ".log", ".html", ".htm"),
+        "content.read_text",
+        "content.write_text",
+        ("encoding",),
+        needs_rows=False,
+        is_content=True,
+        appends=True,
+    ),
+    "bytes": Format(
+        (".bin", ".pdf", ".docx", ".png", ".jpg", ".jpeg", ".zip"),
+        "content.read_bytes",
+        "content.write_bytes",
+        needs_rows=False,
+        is_content=True,
+    ),
 }
 
 
@@ -92,9 +150,18 @@ def format_of(name: str, file_format: str | None) -> Format:
     """The format that was asked for, or else the one that the name's extension stands for."""
     if file_format:
         return FORMATS[file_format]
-    extension = PurePath(name).suffix.lower()
+    path = PurePath(name.lower())
+    extension = PurePath(path.stem).suffix if path.suffix in EXTENSIONS else path.suffix
     for found in FORMATS.values():
         if extension in found.extensions:
             return found
     advice = f'set "file_format" to one of {listing(list(FORMATS))}'
     raise Failure(f'the extension of "{name}" does not tell its format; {advice}', "invalid_config")
+
+
+def written_format(config: Mapping[str, Any]) -> Format | None:
+    """The format of a step's settings as they are written, if that is known before it runs."""
+    try:
+        return format_of(str(config.get("path")), config.get("file_format"))
+    except (Failure, KeyError, TypeError):
+        return None

@@ -1,44 +1,94 @@
 import glob
 import os
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from levada.data.disk import disk_failure
+from levada.data.formats.files import File, parse, read_files
 from levada.data.formats.options import ReadOptions
-from levada.data.formats.registry import format_of
+from levada.data.formats.registry import written_format
 from levada.data.values import as_text, parse_boolean
-from levada.node import Data, Example, Failure, FilePath, Node
-from levada.problems import suggest
+from levada.node import Context, Data, Effect, Example, FilePath, Node, Outputs, PositiveInt, Record, Table
+from levada.nodes.files._matches import find, may_fill_later, not_found
+
+Found = dict[str, os.stat_result]
 
 
 class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
-    """Read a file, or all that match a glob. Tabular formats give one table; JSON gives the document as a value."""
+    """Read a file or all that match a glob, or parse the input. Tabular formats give one table, and others a value."""
 
-    path: FilePath
-    """A file, or a glob such as `inbox/**/*.csv`, whose files are joined by column name, in name order."""
+    path: FilePath | None = None
+    """A file, or a glob such as `inbox/**/*.csv`, whose files are joined by column name, in name order.
+    Without it the input, text or bytes, is parsed as `file_format`."""
+    incremental: bool = False
+    """Read only the files that are new or have changed since the last successful run. None gives an empty list."""
+    max_files: PositiveInt | None = None
+    """Read only the first so many files. With `incremental` the rest are left for later runs."""
+
+    ports = {
+        "out": "A table or a value. A glob of text or bytes gives rows `{path, content}`.",
+        "metadata": "`{path, name, bytes, modified_at}` for each file that was read.",
+    }
+
+    def __post_init__(self) -> None:
+        ReadOptions.__post_init__(self)
+        if self.path is None and self.file_format is None:
+            raise ValueError('needs a "path", or a "file_format" in which to parse its input')
+        if self.path is None and (self.incremental or self.max_files or self.file_column):
+            raise ValueError('needs a "path" for "incremental", "max_files" or "file_column"')
+
+    @classmethod
+    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
+        if config.get("path") is None and not inputs:
+            raise ValueError('needs a "path", or an input to parse under "from"')
+        if "{{" in as_text(config.get("incremental")):
+            raise ValueError('needs "incremental" to be true or false, not a template')
 
     @classmethod
     def gives_table(cls, config: Mapping[str, Any]) -> bool:
-        try:
-            found = format_of(str(config.get("path")), config.get("file_format"))
-        except (Failure, KeyError, TypeError):
+        if not (found := written_format(config)):
             return False
-        return not found.is_document or bool(config.get("record_element") or parse_boolean(as_text(config.get("as_table"))))
+        if found.is_content:
+            return glob.has_magic(as_text(config.get("path")))
+        return not found.is_document or bool(config.get("record_element")) or _is_set(config, "as_table")
 
-    def run(self) -> Data:
+    @classmethod
+    def keeps_state(cls, config: Mapping[str, Any]) -> bool:
+        return _is_set(config, "incremental")
+
+    def step_effect(self) -> Effect:
+        return "pure" if self.path is None else "read"
+
+    def run(self, context: Context, content: Data = None) -> Outputs:
+        if self.path is None:
+            return Outputs(out=parse(content, self), metadata=[])
         try:
-            paths = _find(self.path)
-            for path in paths:
-                path.open("rb").close()
-            found = format_of(paths[0].name, self.file_format)
-            for path in paths:
-                if format_of(path.name, self.file_format) is not found:
-                    message = f'"{self.path}" matches files of two formats, "{paths[0].name}" and "{path.name}"'
-                    raise Failure(f'{message}; narrow it, or set "file_format"', "invalid_config")
-            return found.read(paths, self)
+            chosen = self._choose(self.path, context)
+            files = [File(name, Path(name)) for name in chosen]
+            for file in files:
+                file.path.open("rb").close()
+            data = read_files(files, self, is_glob=str(self.path.path) not in chosen) if files else []
         except OSError as error:
             raise disk_failure(error, "read", error.filename or self.path.path) from None
+        if self.incremental:
+            if isinstance(data, Table):
+                # A resume must not choose again, among files that have come since.
+                data.spool()
+            seen = {name: version for name, version in (context.kept or {}).items() if os.path.exists(name)}
+            context.keep(seen | {name: _version(status) for name, status in chosen.items()})
+        return Outputs(out=data, metadata=_metadata(chosen) if context.wants("metadata") else [])
+
+    def _choose(self, path: FilePath, context: Context) -> Found:
+        found = find(path)
+        if not found and not (self.incremental and may_fill_later(path)):
+            raise not_found(path)
+        seen = (context.kept or {}) if self.incremental else {}
+        due = [(name, status) for name, status in found.items() if seen.get(name) != _version(status)]
+        if self.max_files and len(due) > self.max_files:
+            context.log(f'"max_files" leaves {len(due) - self.max_files:,} of {len(due):,} files unread')
+        return dict(due[: self.max_files])
 
     examples = [
         Example(
@@ -52,21 +102,30 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
             out=[{"id": 1, "late": None}, {"id": 2, "late": True}],
         ),
         Example({"path": "limits.json"}, files={"limits.json": '{"most": 5}'}, out={"most": 5}),
+        Example(
+            {"path": "settings.yaml"},
+            files={"settings.yaml": "country: NO\nopens: 9:30\n"},
+            out={"country": "NO", "opens": "9:30"},
+        ),
+        Example({"file_format": "csv"}, given="sku;price\nA1;2,5\n", out=[{"sku": "A1", "price": 2.5}]),
     ]
 
 
-def _find(wanted: FilePath) -> list[Path]:
-    """A file of that very name wins over what the name would match as a glob."""
-    if wanted.path.is_file():
-        return [wanted.path]
-    if wanted.path.is_dir():
-        example = os.path.join(str(wanted), "*.csv")
-        raise Failure(f'"{wanted}" is a folder; name a file, or a glob such as "{example}"', "invalid_config")
-    if wanted.path.exists():
-        raise Failure(f'"{wanted}" is a pipe or a device, not a file', "invalid_config")
-    if matches := sorted(set(filter(os.path.isfile, glob.iglob(wanted.pattern, recursive=True)))):
-        return list(map(Path, matches))
-    missing = next(path for path in (wanted.path, *wanted.path.parents) if path.parent.is_dir())
-    present = sorted(name for name in os.listdir(missing.parent) if not name.startswith("."))
-    hint = suggest(missing.name, present, "files there")
-    raise Failure(f'no file matches "{wanted}": {missing.parent} has no "{missing.name}"; {hint}', "not_found")
+def _is_set(config: Mapping[str, Any], name: str) -> bool:
+    return bool(parse_boolean(as_text(config.get(name))))
+
+
+def _version(status: os.stat_result) -> list[int]:
+    return [status.st_size, status.st_mtime_ns]
+
+
+def _metadata(found: Found) -> list[Record]:
+    return [
+        {
+            "path": name,
+            "name": os.path.basename(name),
+            "bytes": status.st_size,
+            "modified_at": datetime.fromtimestamp(status.st_mtime, UTC),
+        }
+        for name, status in found.items()
+    ]

@@ -1,0 +1,110 @@
+import gzip
+import json
+
+import pytest
+
+import levada
+
+INBOX = """
+steps:
+  new: {type: file_reader, config: {path: "in/*.csv", incremental: true, max_files: 2}}
+  check: {type: stop_and_error, after: new, when: trigger == "fail", config: {message: refused}}
+output: "{{ [row.n for row in new] }}"
+"""
+
+
+def test_an_incremental_reader_takes_each_version_of_a_file_once(run_flow, make, tmp_path):
+    (tmp_path / "in").mkdir()
+    assert run_flow(INBOX).output == []
+    make({f"in/{n}.csv": f"n\n{n}\n" for n in (1, 2, 3)})
+    assert run_flow(INBOX, "fail").status == "failed"
+    assert [run_flow(INBOX).output for _ in range(3)] == [[1, 2], [3], []]
+    make({"in/2.csv": "n\n22\n"})
+    assert run_flow(INBOX).output == [22]
+
+
+def test_an_incremental_reader_still_minds_a_missing_folder(run_flow):
+    assert run_flow(INBOX).error.code == "not_found"
+
+
+def test_metadata_lists_the_files_that_were_read(read, make, tmp_path):
+    make({"a.csv": "n\n1\n", "b.csv": "n\n2\n"})
+    (file,) = read(tmp_path / "*.csv", max_files=1).outputs["metadata"]
+    assert file.pop("modified_at").timestamp() == pytest.approx((tmp_path / "a.csv").stat().st_mtime, abs=1e-3)
+    assert file == {"path": str(tmp_path / "a.csv"), "name": "a.csv", "bytes": 4}
+
+
+@pytest.mark.parametrize("extension", ["csv", "csv.gz", "jsonl", "json", "yaml", "parquet", "arrow.zst"])
+def test_a_column_names_each_rows_file(extension, read, write, tmp_path):
+    files = {"a": [{"n": 1}, {"n": None}], "b": [], "c": [{"n": 3}]}
+    for name, rows in files.items():
+        write(tmp_path / f"{name}.{extension}", rows)
+    assert read(tmp_path / "*", file_column="file", as_table=True).outputs["out"] == [
+        row | {"file": str(tmp_path / f"{name}.{extension}")} for name, rows in files.items() for row in rows
+    ]
+
+
+def test_the_file_column_takes_no_other_columns_place(read, make, tmp_path):
+    make({"a.csv": "n\n1\n"})
+    assert 'already have a column "n"' in read(tmp_path / "a.csv", file_column="n").error
+
+
+def test_text_is_a_value_but_a_glob_of_it_is_rows(read, make, tmp_path):
+    make({"a.txt": "\ufeffolá\r\n"})
+    assert read(tmp_path / "a.txt").outputs["out"] == "olá\r\n"
+    assert read(tmp_path / "*.txt").outputs["out"] == [{"path": str(tmp_path / "a.txt"), "content": "olá\r\n"}]
+    assert read(tmp_path / "*", file_format="bytes").outputs["out"][0]["content"] == "\ufeffolá\r\n".encode()
+
+
+def test_text_in_another_encoding_names_the_line_and_the_setting(read, make, tmp_path):
+    make({"a.txt.gz": gzip.compress("a\nolá".encode("cp1252"))})
+    assert 'a.txt.gz, line 2: the bytes are not utf-8 text; set "encoding"' in read(tmp_path / "a.txt.gz").error
+    assert read(tmp_path / "a.txt.gz", encoding="cp1252").outputs["out"] == "a\nolá"
+
+
+@pytest.mark.parametrize(
+    ("config", "content"),
+    [
+        ({"file_format": "csv"}, "city\nÉvora\n"),
+        ({"file_format": "csv", "encoding": "cp1252"}, "city\nÉvora\n".encode("cp1252")),
+        ({"file_format": "jsonl", "compression": "gzip"}, gzip.compress('{"city": "Évora"}'.encode())),
+        ({"file_format": "yaml"}, "- city: Évora"),
+    ],
+)
+def test_without_a_path_the_input_is_parsed(config, content):
+    assert levada.run_node("file_reader", config, content).outputs["out"] == [{"city": "Évora"}]
+
+
+@pytest.mark.parametrize(
+    ("config", "content", "message"),
+    [
+        ({}, "a", 'needs a "path", or a "file_format"'),
+        ({"file_format": "csv"}, None, "an input to parse"),
+        ({"file_format": "csv"}, 5, "must be text or bytes"),
+        ({"file_format": "json"}, "{\n,", "the input, line 2"),
+    ],
+)
+def test_what_cannot_be_parsed_says_why(config, content, message):
+    assert message in levada.run_node("file_reader", config, content).error
+
+
+@pytest.mark.parametrize("config", ["{file_format: csv}", "{path: a.arrow.gz}", '{path: "*.csv", incremental: true}'])
+def test_the_table_is_the_same_after_a_resume(config, cli, write, write_flow, make, tmp_path):
+    write(tmp_path / "a.arrow.gz", [{"n": 1}])
+    make({"a.csv": "n\n1\n", "out": "a file where a folder should be"})
+    flow = write_flow(f"""
+    steps:
+      rows: {{type: file_reader, from: trigger, config: {config}}}
+      save: {{type: file_writer, from: rows, config: {{path: out/rows.jsonl}}}}
+    """)
+    run = json.loads(cli("run", flow, "--input", json.dumps("n\n1\n"), "--json").stdout)
+    (tmp_path / "out").unlink()
+    make({"b.csv": "n\n2\n"})
+    assert (run["status"], cli("resume", run["run_id"]).returncode) == ("failed", 0)
+    assert (tmp_path / "out/rows.jsonl").read_text() == '{"n":1}\n'
+
+
+def test_named_inputs_are_refused_before_the_run_unless_they_are_sheets(write_flow):
+    flow = write_flow("steps: {save: {type: file_writer, from: {a: trigger, b: trigger}, config: {path: a.csv}}}")
+    with pytest.raises(levada.Invalid, match="only XLSX has sheets"):
+        levada.load(flow)
