@@ -112,6 +112,14 @@ def test_a_title_margins_and_blank_rows_are_passed_over(save):
     assert read(path) == [{"sku": "a", "n": 1, "n_2": 2}]
 
 
+def test_a_total_below_the_table_is_no_row(save):
+    assert column(save(["a", "n"], ["x", 1], ["y", 2], [], ["Total", 3])) == ["x", "y"]
+
+
+def test_a_total_that_could_be_one_of_the_rows_is_kept(save):
+    assert column(save(["a", "n"], ["Shell", 1], ["Total", 3])) == ["Shell", "Total"]
+
+
 def test_skip_rows_counts_from_the_top_of_the_sheet(save):
     assert read(save([], ["x", "=1+1"], ["a", 2026], [1, 2]), skip_rows=2) == [{"a": 1, "2026": 2}]
 

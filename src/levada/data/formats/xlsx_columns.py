@@ -49,7 +49,7 @@ class SheetColumn:
         self._name = name
         self._declared = declared
         self._type = Notation(".", None).declared(declared) if declared else None
-        self._dates = Notation(".", date_format).candidates[0] if date_format else None
+        self._dates = Notation(".", date_format).formatted
         self._kinds: set[type] = set()
         self.has_values = False
 
@@ -109,7 +109,7 @@ def _texts(cells: Cells) -> "pa.Array[Any]":
 def _read(kind: CellType, cells: Cells) -> "tuple[pa.Array[Any], int | None]":
     """The cells as a CSV file's would be read, null where they do not fit; and the position of the first of those."""
 
-    def query(cursor: database.Cursor) -> pa.Table:
+    def query(cursor: database.Cursor) -> Any:
         cursor.register("cells", pa.table({"cell": _texts(cells)}))
         fits = f"coalesce({kind.fits('cell')}, false)"
         return cursor.sql(f"SELECT CASE WHEN {fits} THEN {kind.read('cell')} END, {fits} FROM cells").to_arrow_table()

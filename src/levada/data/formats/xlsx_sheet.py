@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from levada.data.formats.intake import HEAD_ROWS, column_names, doubtful_title, find_header, is_blank
+from levada.data.formats.intake import HEAD_ROWS, column_names, doubtful_title, find_header, footer_size, is_blank
 from levada.data.formats.options import ReadOptions
 from levada.data.formats.xlsx_cells import column_letters
 from levada.data.formats.xlsx_columns import spelled
@@ -21,6 +21,7 @@ from levada.data.work import current_work
 from levada.problems import Failure, listing, suggest
 
 _PART_CELLS = 100_000
+_FOOTER_ROWS = 10
 _MAX_INDEX_BYTES = 16 << 20
 _OLD_OR_LOCKED = bytes.fromhex("d0cf11e0")
 """A password turns a workbook into a file of the old kind."""
@@ -45,6 +46,9 @@ class Sheet:
         header = self._take_header(options)
         self.names = column_names(header)
         self.unnamed = {name for name, cell in zip(self.names, header, strict=True) if is_blank([cell])}
+        named = [position for position, name in enumerate(self.names) if name not in self.unnamed]
+        if len(named) > 1 and grid.end:
+            self._rows = _without_footer(self._rows, grid.end[0] + 1, named[0])
 
     def _take_header(self, options: ReadOptions) -> list[Any]:
         first = next((row for row in self._rows if not is_blank(row[1])), None)
@@ -88,6 +92,18 @@ class Sheet:
                 if 0 <= (position := column - self._left) < len(cells) and not isinstance(cells[position], float):
                     labels[position] = (cells[position], last)
             yield number, cells
+
+
+def _without_footer(rows: Iterator[Row], last_row: int, margin: int) -> Iterator[Row]:
+    first = list(islice(rows, HEAD_ROWS))
+    last = []
+    for row in chain(first, rows):
+        if row[0] <= last_row - _FOOTER_ROWS:
+            yield row
+        else:
+            last.append(row)
+    size = footer_size([cells[margin:] for _, cells in last], [cells[margin:] for _, cells in first])
+    yield from last[: len(last) - size]
 
 
 def _load(path: Path, options: ReadOptions) -> tuple[str, CalamineSheet, dict[int, list[tuple[int, int]]]]:

@@ -110,7 +110,8 @@ def _escape(found: re.Match[str]) -> str:
 @lru_cache(maxsize=4096)
 def _name(name: str) -> str:
     """The name, if a parser takes it for one."""
-    parser, read = expat.ParserCreate(), []
+    read: list[str] = []
+    parser = expat.ParserCreate()
     parser.EndElementHandler = read.append
     if isinstance(name, str) and not name.startswith(("!", "?")):
         with suppress(expat.ExpatError, UnicodeError):
