@@ -1,3 +1,4 @@
+# Needs nothing. Its input is a list of articles, each {path, content}.
 description: Turn help-centre articles into passages for a search index, and set aside those that are not fit for it
 steps:
   shaped:

@@ -123,6 +123,7 @@ UNREADABLE = {
     "has a password": b"\xd0\xcf\x11\xe0\xa1\xb1",
     "XML entities": zipped('<!DOCTYPE p [<!ENTITY a "b">]><p>&a;</p>'),
     "times its size": zipped(" " * (40 << 20)),
+    "character reference": f"<p>&#{'9' * 5000};",
     "levels deep": zipped("<p>" * 600),
     'set "encoding"': b"Ol\xe1",
 }

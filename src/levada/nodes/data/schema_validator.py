@@ -44,7 +44,8 @@ class SchemaValidator(Node, type="schema_validator", effect="pure", quick=True):
         if self.strict:
             _refuse(schema, rejected, len(rows))
             return Outputs(out=rows, invalid=[])
-        invalid = (_explained(schema, row) for _, row in rejected if context.wants("invalid"))
+        is_wanted = context.wants("invalid")
+        invalid = (_explained(schema, row) for _, row in rejected if is_wanted)
         gathered = list(invalid) if isinstance(rows, list) else Table.from_records(invalid)
         if count := verdicts.count(0):
             context.log(f"{count:,} of {len(rows):,} rows do not fit the schema")
@@ -81,7 +82,8 @@ def _explained(schema: RowSchema, row: Record) -> Record:
 
 
 def _refuse(schema: RowSchema, rejected: Iterator[tuple[int, Record]], total: int) -> None:
-    if first := [{"row": number} | _explained(schema, row) for number, row in islice(rejected, _SHOWN)]:
+    first: list[Record] = [{"row": number, **_explained(schema, row)} for number, row in islice(rejected, _SHOWN)]
+    if first:
         count = len(first) + sum(1 for _ in rejected)
         raise Failure(
             f"{count:,} of {total:,} rows do not fit the schema; in row {first[0]['row']}, {first[0]['errors'][0]}; "

@@ -60,7 +60,8 @@ def read(content: str | bytes, name: str, format: Format, encoding: str, with_im
         return Document([text], {}, [])
     from levada.nodes.data._documents.markup import read_html, read_markdown
 
-    return (read_html if format == "html" else read_markdown)(text.removeprefix("\ufeff"), with_images)
+    text = text.removeprefix("\ufeff")
+    return read_html(text, name, with_images) if format == "html" else read_markdown(text, with_images)
 
 
 def _decoded(content: bytes, name: str, encoding: str) -> str:

@@ -4,7 +4,7 @@ import re
 from base64 import b64decode
 from html.parser import HTMLParser
 
-from levada.node import Record
+from levada.node import Failure, Record
 from levada.nodes.data._documents.document import Document, Image
 from levada.nodes.data._documents.layout import Layout
 
@@ -26,10 +26,13 @@ def read_markdown(source: str, with_images: bool) -> Document:
     return Document([source], {"title": heading and heading[1].strip()}, _embedded(source) if with_images else [])
 
 
-def read_html(source: str, with_images: bool) -> Document:
+def read_html(source: str, name: str, with_images: bool) -> Document:
     page = _Page()
     # Closing takes quadratic time over an unfinished tag, which a browser drops too. The comment ends the text.
-    page.feed(source + "<!---->")
+    try:
+        page.feed(source + "<!---->")
+    except ValueError:
+        raise Failure(f'"{name}" has a character reference of thousands of digits', "limit_exceeded") from None
     return Document([page.layout.text()], page.properties, _embedded(source) if with_images else [])
 
 

@@ -147,7 +147,7 @@ class Regex(_OfColumn, tag="regex"):
         try:
             Expression("regex_match('', pattern)").evaluate(Names({"pattern": self.pattern}))
         except Failure as failure:
-            raise ValueError(f'cannot use its "pattern" ({failure.message.splitlines()[0]})') from None
+            raise ValueError(f'cannot use its "pattern" ({failure.message.partition("`: ")[2]})') from None
 
     def test(self) -> Formula:
         return self._formula("$ is null or regex_match(str($), pattern)", pattern=self.pattern)
@@ -225,7 +225,7 @@ class Distribution(_OfColumn, tag="distribution"):
             raise ValueError('needs "mean", "stddev" or "shares"')
 
     def test(self) -> Formula | None:
-        return self._formula("$ is null or abs(float(number($))) < 1e140") if self.mean or self.stddev else None
+        return self._formula("$ is null or abs(float($)) < 1e140") if self.mean or self.stddev else None
 
     def fault(self) -> str:
         return "a value that is not a number"
@@ -234,7 +234,7 @@ class Distribution(_OfColumn, tag="distribution"):
         shares = [
             self._formula("null if $ is null else 1 if str($) == it else 0", it=as_text(it)) for it in self.shares
         ]
-        number = self._formula("float(number($)) if abs(float(number($))) < 1e140 else null")
+        number = self._formula("float($) if abs(float($)) < 1e140 else null")
         return [*shares, number] if self.mean or self.stddev else shares
 
     def judge(self, rows: int, summaries: Sequence[Summary], now: datetime) -> tuple[Record, list[str]]:
