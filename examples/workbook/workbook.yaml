@@ -1,3 +1,4 @@
+# Needs nothing but stock.xml, beside it. It writes out/stock.xlsx.
 description: A stock export in XML becomes a workbook with two sheets, the totals and what to reorder
 input:
   type: object
