@@ -1,4 +1,5 @@
-# Needs nothing but stock.xml, beside it. It writes out/stock.xlsx.
+# Files in and out: XML read as a table, and named inputs written as the sheets of out/stock.xlsx.
+# Needs nothing: levada run workbook.yaml
 description: A stock export in XML becomes a workbook with two sheets, the totals and what to reorder
 input:
   type: object
