@@ -1,4 +1,5 @@
-# Needs nothing. Its input is a list of articles, each {path, content}.
+# Take a list of articles, each {path, content}, and cut their text into passages of whole sentences.
+# Needs nothing.
 description: Turn help-centre articles into passages for a search index, and set aside those that are not fit for it
 steps:
   shaped:

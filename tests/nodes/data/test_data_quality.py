@@ -117,11 +117,11 @@ def test_the_failure_carries_the_report(run_flow):
 
 
 def test_the_rows_that_leave_are_those_that_were_checked(run_flow, tmp_path):
-    (tmp_path / "n.csv").write_text("n\n" + "1\n" * 300)
+    (tmp_path / "n.jsonl").write_text('{"n": 1}\n' * 300)
     run = run_flow(
         """
         steps:
-          read: {type: file_reader, config: {path: n.csv}}
+          read: {type: file_reader, config: {path: n.jsonl}}
           drawn: {type: column_mapper, from: read, config: {mappings: [{target: r, expression: random()}]}}
           dq:
             type: data_quality
