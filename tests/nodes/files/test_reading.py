@@ -108,3 +108,14 @@ def test_named_inputs_are_refused_before_the_run_unless_they_are_sheets(write_fl
     flow = write_flow("steps: {save: {type: file_writer, from: {a: trigger, b: trigger}, config: {path: a.csv}}}")
     with pytest.raises(levada.Invalid, match="only XLSX has sheets"):
         levada.load(flow)
+
+
+def test_the_rows_of_large_files_stay_on_disk_and_feed_any_step(run_flow, make):
+    make({f"{n}.txt": str(n) * 2**20 for n in range(3)})
+    run = run_flow("""
+    steps:
+      texts: {type: file_reader, config: {path: "*.txt"}}
+      late: {type: data_filter, from: texts, config: {condition: 'record.content > "1"'}}
+    output: "{{ [len(texts)] + [row.content[0] for row in late] }}"
+    """)
+    assert (run.error, run.output) == (None, [3, "1", "2"])

@@ -1,6 +1,7 @@
 """gzip and zstd, round any format. Both allow archives to be joined end to end, which is how one is appended to."""
 
 import gzip
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -40,6 +41,12 @@ def blocks(path: Path, compression: Compression = "none") -> Iterator[bytes]:
         if error.errno:
             raise
         raise Failure(f"{path} is cut short, damaged or not a {compression} archive: {error}") from None
+
+
+def check(path: Path, compression: Compression) -> None:
+    """Read an archive to its end. DuckDB would take zstd that is cut short, and gzip with a wrong checksum."""
+    if compression != "none":
+        deque(blocks(path, compression), maxlen=0)
 
 
 def unpack(archive: Path, target: Path, compression: Compression) -> None:

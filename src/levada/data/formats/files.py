@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from levada.data.formats.compression import compression_of, pack, unpack
+from levada.data.formats.compression import check, compression_of, pack, unpack
 from levada.data.formats.content import encoded
+from levada.data.formats.content_rows import content_rows
 from levada.data.formats.options import ReadOptions, WriteOptions
 from levada.data.formats.registry import Format, format_of
 from levada.data.table import Table
@@ -29,7 +30,7 @@ class File(NamedTuple):
 
 
 def read_files(files: Sequence[File], options: ReadOptions, is_glob: bool = False) -> Any:
-    """One value, or one table. Text and bytes give a row a file if they were asked for by a glob."""
+    """One value, or rows. Text and bytes give a row a file if they were asked for by a glob."""
     found = _common_format(files, options)
     with ExitStack() as copies:
         files = [_unpacked(file, found, options, copies) for file in files]
@@ -85,10 +86,11 @@ def _common_format(files: Sequence[File], options: ReadOptions) -> Format:
 
 def _unpacked(file: File, found: Format, options: ReadOptions, copies: ExitStack) -> File:
     compression = compression_of(file.name, options.compression)
-    if compression == (compression_of(file.path.name) if found.unpacks else "none"):
-        return file
-    path = copies.enter_context(scratch_file())
     try:
+        if compression == (compression_of(file.path.name) if found.unpacks else "none"):
+            check(file.path, compression)
+            return file
+        path = copies.enter_context(scratch_file())
         unpack(file.path, path, compression)
     except Failure as failure:
         raise _renamed(failure, [file]) from None
@@ -96,12 +98,10 @@ def _unpacked(file: File, found: Format, options: ReadOptions, copies: ExitStack
 
 
 def _read(files: Sequence[File], found: Format, options: ReadOptions, is_glob: bool) -> Any:
-    if found.is_content and is_glob and not options.file_column:
-        from levada.data.formats.origins import content_rows
-
-        return content_rows((file.name, found.read([file.path], options)) for file in files)
     if options.file_column and found.is_content:
         raise Failure('"file_column" cannot apply to text or bytes, whose rows have "path"', "invalid_config")
+    if found.is_content and is_glob:
+        return content_rows((file.name, found.read([file.path], options)) for file in files)
     data = found.read([file.path for file in files], options)
     if not options.file_column:
         return data

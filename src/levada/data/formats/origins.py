@@ -1,38 +1,12 @@
 """Tables whose rows say which file they came from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat
 
 import pyarrow as pa
 
 from levada.data.table import Table
 from levada.problems import Failure
-
-_BATCH_BYTES = 2**20
-
-
-def content_rows(contents: Iterable[tuple[str, str | bytes]]) -> Table:
-    """A row `{path, content}` for each of one or more files, of which only a few are in memory at a time."""
-    rest = iter(contents)
-    first = next(rest)
-    kind = pa.string() if isinstance(first[1], str) else pa.binary()
-    schema = pa.schema([pa.field("path", pa.string()), pa.field("content", kind)])
-    batches = (
-        pa.RecordBatch.from_pylist([{"path": name, "content": content} for name, content in group], schema)
-        for group in _by_size(chain([first], rest))
-    )
-    return Table.from_arrow(pa.RecordBatchReader.from_batches(schema, batches))
-
-
-def _by_size(contents: Iterable[tuple[str, str | bytes]]) -> Iterator[list[tuple[str, str | bytes]]]:
-    group, size = [], 0
-    for name, content in contents:
-        group.append((name, content))
-        size += len(name) + len(content)
-        if size >= _BATCH_BYTES:
-            yield group
-            group, size = [], 0
-    yield group
 
 
 def with_origins(table: Table, column: str, counts: Sequence[tuple[str, int]]) -> Table:

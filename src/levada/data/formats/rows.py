@@ -13,13 +13,17 @@ from levada.data.work import current_work
 from levada.problems import Failure
 
 _PART_ROWS = 4096
+_PART_BYTES = 4 * 2**20
 
 
 def parts(items: list[Any] | Lazy) -> Iterator[list[Any]]:
+    """Each part's first item says how many follow it, so that rows which hold whole files come a few at a time."""
     rest = iter(items)
-    while part := list(islice(rest, _PART_ROWS)):
+    for first in rest:
         current_work().checkpoint()
-        yield part
+        cells = first.values() if isinstance(first, dict) else [first]
+        size = sum(len(cell) for cell in cells if isinstance(cell, str | bytes))
+        yield [first, *islice(rest, min(_PART_ROWS, _PART_BYTES // (size + 1)))]
 
 
 def typed_table(rows: list[Record] | Table, format_name: str) -> Table:

@@ -13,6 +13,9 @@ from levada.data.disk import Stamp
 from levada.data.table import Table
 from levada.problems import Failure
 
+_GATHERED_BYTES = 2**20
+_BATCH_OVERHEAD = 1024
+
 
 @contextmanager
 def reading(path: Path, what: str) -> Iterator[None]:
@@ -41,9 +44,23 @@ def scan_files(
                     raise Failure(f"{path}: {failure.message}") from None
 
     def scan() -> pa.RecordBatchReader:
-        return by_position(schema, all_batches())
+        return by_position(schema, _gathered(all_batches()))
 
     return Table(lambda builder: Select(fields, f"FROM {builder.arrow(scan)}"), files=stamps)
+
+
+def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Small batches joined, as DuckDB sets memory aside for each."""
+    held: list[pa.RecordBatch] = []
+    size = 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.get_total_buffer_size() + _BATCH_OVERHEAD
+        if size >= _GATHERED_BYTES:
+            yield from pa.Table.from_batches(held).combine_chunks().to_batches()
+            held, size = [], 0
+    if held:
+        yield from pa.Table.from_batches(held).combine_chunks().to_batches()
 
 
 def _joined(schemas: dict[Path, pa.Schema]) -> list["pa.Field[Any]"]:

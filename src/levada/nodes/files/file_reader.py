@@ -1,4 +1,3 @@
-import glob
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -48,10 +47,8 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
 
     @classmethod
     def gives_table(cls, config: Mapping[str, Any]) -> bool:
-        if not (found := written_format(config)):
+        if not (found := written_format(config)) or found.is_content:
             return False
-        if found.is_content:
-            return glob.has_magic(as_text(config.get("path")))
         return not found.is_document or bool(config.get("record_element")) or _is_set(config, "as_table")
 
     @classmethod
