@@ -29,7 +29,10 @@ class Deduplicator(Node, type="deduplicator", effect="pure"):
     strategy: Literal["keep_first", "keep_last", "merge"] = "keep_first"
     """Which row stands for a key. `merge` keeps the first, with each field's last value that is not null."""
     across_runs: bool = False
-    """Also count as duplicates the rows whose key came in an earlier run that succeeded."""
+    """Also count as duplicates the rows whose key came in an earlier run that succeeded.
+
+    Give a CSV file's key its `types`, or it may be a number in one run and text in the next.
+    """
 
     ports = {"out": "One row for each key.", "duplicates": "All the other rows, unchanged and in order."}
 
