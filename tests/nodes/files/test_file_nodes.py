@@ -96,7 +96,7 @@ def test_what_is_not_rows_is_refused_by_a_format_of_rows(tmp_path, write):
 )
 def test_a_full_disk_is_named_and_leaves_the_old_file(name, fields, cli, write_flow, tmp_path, write, make):
     write(tmp_path / "big.parquet", [dict.fromkeys(fields, Random(n).randbytes(500).hex()) for n in range(3000)])
-    make(tmp_path / "out", {name: "old"})
+    make({f"out/{name}": "old"})
     flow = write_flow(f"""
         steps:
           big: {{type: file_reader, config: {{path: big.parquet}}}}

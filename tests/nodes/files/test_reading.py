@@ -8,7 +8,7 @@ import levada
 INBOX = """
 steps:
   new: {type: file_reader, config: {path: "in/*.csv", incremental: true, max_files: 2}}
-  check: {type: stop_and_error, after: new, when: trigger == "fail", config: {message: refused}}
+  check: {type: stop_and_error, after: new, when: trigger == "fail", config: {error_message: refused}}
 output: "{{ [row.n for row in new] }}"
 """
 
