@@ -1,5 +1,6 @@
 # Take in the meter readings that have arrived since the last run: add them to a compressed history, and split the
 # latest batch by region. A second run finds nothing new, and writes nothing.
+# Needs nothing more than the sample files in arrivals/.
 description: Take in new meter readings
 
 steps:
