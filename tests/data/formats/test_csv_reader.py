@@ -60,7 +60,11 @@ CELLS = [
     (["17", "0x10"], ["17", "0x10"]),
     (["17", "12E3"], ["17", "12E3"]),
     (["17", "NA"], ["17", "NA"]),
-    (["17", '"1,234"'], ["17", "1,234"]),
+    (["17", '"1,234.50"'], [17.0, 1234.5]),
+    (["2.5", '"1,234"'], [2.5, 1234.0]),
+    (["17", "1'234"], [17, 1234]),
+    (["17", "912 345 678"], ["17", "912 345 678"]),
+    (["2026-03-04", "2026-3-04 "], ["2026-03-04", "2026-3-04 "]),
     (["9007199254740993", "0.5"], [Decimal("9007199254740993.0"), Decimal("0.5")]),
     (["0.25", "0.30000000000000004"], [0.25, 0.30000000000000004]),
     (["0.25", "1e-07"], [0.25, 1e-07]),
@@ -175,6 +179,12 @@ def test_many_columns_widen_in_one_pass(read, monkeypatch):
         "\n\nitem,cost\n\nnail,1.5\n,\n  \nsaw,20\n\n",
         "Price list\nitem,cost\nnail,1.5\nsaw,20\n",
         "Prices;\nSpring;\n;\nitem;cost\nnail;1,5\nsaw;20\n",
+        "sep=;\nitem;cost\nnail;1,5\nsaw;20\n",
+        "item,cost,\nnail,1.5,\nsaw,20,\n",
+        "item , cost\nnail , 1.5\nsaw , 20\n",
+        "item,cost\nnail,1.5\nsaw,20\n\nTotal,21.5\n",
+        "item,cost\nnail,1.5\nsaw,20\n2 rows exported\n",
+        "Price list\r\nitem,cost\nnail,1.5\nsaw,20\n",
         "item,cost\rnail,1.5\rsaw,20\r",
         "item,cost\nnail,1.5\r\nsaw,20\n",
         "item,cost\nnail,1.5,\nsaw,20,,\n",
@@ -184,8 +194,52 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
     assert read(content).load() == [{"item": "nail", "cost": 1.5}, {"item": "saw", "cost": 20}]
 
 
-def test_a_point_that_may_part_thousands_is_not_read_as_a_fraction(read):
-    assert read("item;stock\nnail;1.250\n")[0]["stock"] == "1.250"
+@pytest.mark.parametrize("cell", ["1.234,50", "1 234,50", "1\u00a0234,50", "1'234.50", "1,234.50"])
+def test_thousands_separators_that_leave_no_doubt_are_read(read, cell):
+    assert [row["cost"] for row in read(f"item;cost\nsaw;{cell}\nnail;7\n")] == [1234.5, 7]
+
+
+@pytest.mark.parametrize(("options", "value"), [({"thousands": "."}, 1250), ({"decimal": "."}, 1.25)])
+def test_a_setting_settles_a_doubtful_number(read, options, value):
+    assert read("item;stock\nnail;1.250\n", **options)[0]["stock"] == value
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "says"),
+    [
+        ("item;stock\nnail;1.250\n", {}, 'line 2: .*"decimal".*"thousands"'),
+        (late(17, '"1,234"'), {}, f'line {MANY + 2}: .*"thousands"'),
+        ("Company name\nAcme\nFoo,Inc\n", {}, "line 3: the row has 2 cells"),
+        ("Product tags\nred|blue\ngreen|blue\n", {}, 'line 1: .*"skip_rows"'),
+        ("day\n01/02/2026\n31/02/2026\n", {"date_format": "%d/%m/%Y"}, 'line 3: .*"date_format"'),
+        (late("01/02/2026", "soon"), {"date_format": "%d/%m/%Y"}, f'line {MANY + 2}: .*"date_format"'),
+        ("day\n03/04/26\n", {"date_format": "%d/%m/%Y"}, "fits no column"),
+        ("day\n202643\n", {"date_format": "%Y%m%d"}, "fits no column"),
+        ("a,b\n1,2\n".encode("utf-16"), {}, '"encoding"'),
+        ("a,b\n1,2\n".encode("utf-16-le"), {}, '"encoding"'),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_file_that_could_be_misread_is_refused_with_the_setting_that_helps(read, content, options, says):
+    assert re.search(says, failure_of(lambda: read(content, **options).load()).message)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Customer note\nok\nfine\n\nlate; refund\n",
+        "Email addresses\na@x.pt;b@x.pt\nc@x.pt;d@x.pt\ne@x.pt\n",
+        "Product tags\nred|blue\ngreen|blue\nblack\n",
+    ],
+)
+def test_the_header_of_one_column_is_not_taken_for_a_title(read, content):
+    name, *cells = filter(None, content.splitlines())
+    assert read(content).load() == [{name: cell} for cell in cells]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"], ids=["plain", "mixed line breaks"])
+def test_a_row_with_a_quoted_empty_cell_is_a_row_of_nulls(read, ending):
+    assert read(f'a,b\n1,2{ending}"",\n,\n').load() == [{"a": 1, "b": 2}, {"a": None, "b": None}]
 
 
 def test_quoted_cells_keep_their_breaks_quotes_and_spaces(read):
@@ -288,9 +342,7 @@ def test_a_wrong_setting_gets_a_hint(read, options, hint):
     ("date_format", "cell", "value"),
     [
         ("%d/%m/%Y", "3/4/2026", date(2026, 4, 3)),
-        ("%d/%m/%Y", "03/04/26", "03/04/26"),
         ("%Y%m%d", "20260403", date(2026, 4, 3)),
-        ("%Y%m%d", "202643", 202643),
         ("%m/%d/%Y %H:%M", "03/04/2026 10:30", datetime(2026, 3, 4, 10, 30)),
     ],
 )

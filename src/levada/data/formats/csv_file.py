@@ -1,23 +1,24 @@
 """One CSV file. DuckDB scans it in place where it can, and otherwise a plain copy that Python makes."""
 
-import codecs
 import csv
-import io
-from collections.abc import Generator, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from levada.data.columns import MAX_COLUMNS
-from levada.data.formats.csv_layout import SNIFFED_LINES, Layout, Row, find_layout, is_blank
+from levada.data.formats.csv_layout import Layout, Row, announced_delimiter, find_layout
+from levada.data.formats.csv_text import MAX_ROW_CHARACTERS, CsvText
+from levada.data.formats.intake import HEAD_ROWS, footer_size, is_blank
 from levada.data.formats.options import ReadOptions
 from levada.data.work import current_work
 from levada.problems import Failure
 
-MAX_ROW_CHARACTERS = 16_000_000
 _USUAL_ROW_BYTES = 2_000_000
-_CODECS: dict[str, Literal["gzip", "zstd"]] = {".gz": "gzip", ".zst": "zstd"}
+_FOOTER_LINES = 10
+_PLAIN_LINE = re.compile(r'("[^"]{0,1000}")?[^"]{0,10000}')
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
 
@@ -28,52 +29,35 @@ class Dialect(NamedTuple):
     names: tuple[str, ...]
     delimiter: str
     header: bool
+    is_spaced: bool
+    skipped: int = 0
     compression: str = "none"
     row_bytes: int = _USUAL_ROW_BYTES
     is_tidy: bool = False
     """It is a copy that `tidied` wrote."""
 
-    @property
-    def has_one_column(self) -> bool:
-        """Then `""` is a row, as there is no other way to tell a null from a blank line."""
-        return len(self.names) == 1
-
 
 class CsvFile(NamedTuple):
-    path: Path
-    encoding: str
+    text: CsvText
     layout: Layout
     scanned: Path
     """The file that DuckDB reads."""
     dialect: Dialect
 
+    @property
+    def path(self) -> Path:
+        return self.text.path
+
     @classmethod
     def open(cls, path: Path, options: ReadOptions) -> Self:
-        skipped = options.skip_rows or 0
-        with closing(_lines(path, options.encoding)) as lines:
-            head = list(islice(lines, skipped, skipped + SNIFFED_LINES))
-            while all(map(str.isspace, head)) and (line := next(lines, None)):
-                head.append(line)
-        try:
-            layout = find_layout(head, options)
-        except csv.Error:
-            raise _too_long(path, skipped + 1) from None
-        if len(layout.names) > MAX_COLUMNS:
-            raise Failure(f'{path} has more than {MAX_COLUMNS:,} columns; check "delimiter"', "limit_exceeded")
-        compression = _CODECS.get(path.suffix.lower(), "none")
-        dialect = Dialect(layout.names, layout.delimiter, layout.header, compression)
-        file = cls(path, options.encoding, layout, path, dialect)
-        if layout.wraps:
-            # DuckDB would take that line break for the file's own, and might then find no rows at all.
-            return file.tidied()
-        return file._decoded() if layout.skipped or not _is_utf8(options.encoding) else file
-
-    def _decoded(self) -> Self:
-        """From the header on, in UTF-8."""
-        copy = current_work().new_file(".csv")
-        with copy.open("w", encoding="utf-8", newline="") as out:
-            out.writelines(islice(_lines(self.path, self.encoding), self.layout.skipped, None))
-        return self._replace(scanned=copy, dialect=self.dialect._replace(compression="none"))
+        text = CsvText(path, path, options.encoding)
+        layout = _layout(text, options)
+        text = _without_footer(text.in_utf8(), layout)
+        dialect = Dialect(
+            layout.names, layout.delimiter, layout.header, layout.is_spaced, layout.skipped, text.compression
+        )
+        file = cls(text, layout, text.stored, dialect)
+        return file if _starts_plainly(text, layout) else file.tidied()
 
     def tidied(self) -> Self:
         """With short rows filled up and one kind of line break; or the failure of the first row that is wrong."""
@@ -83,15 +67,16 @@ class CsvFile(NamedTuple):
             longest = max((writer.writerow(row) for _, row in self.rows()), default=0)
         if longest > MAX_ROW_CHARACTERS:
             raise Failure(f"{self.path} has a row of more than {MAX_ROW_CHARACTERS:,} characters", "limit_exceeded")
-        dialect = Dialect(self.layout.names, ",", False, row_bytes=max(_USUAL_ROW_BYTES, 4 * longest), is_tidy=True)
+        row_bytes = max(_USUAL_ROW_BYTES, 4 * longest)
+        dialect = Dialect(self.layout.names, ",", False, self.layout.is_spaced, row_bytes=row_bytes, is_tidy=True)
         return self._replace(scanned=copy, dialect=dialect)
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each row with a cell for every column, after the number of the line that it starts on."""
-        delimiter, skipped, header, _, names, _ = self.layout
-        width = len(names)
-        reader = csv.reader(islice(_lines(self.path, self.encoding), skipped, None), delimiter=delimiter, strict=True)
-        line = skipped + 1
+        delimiter, skipped, header, _, is_spaced, names, _ = self.layout
+        width, line, last = len(names), skipped + 1, ""
+        lines = (last := each for each in islice(self.text.lines(), skipped, None))
+        reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
         try:
             for row in reader:
                 if len(row) > width and not is_blank(row[width:]):
@@ -100,7 +85,7 @@ class CsvFile(NamedTuple):
                         f"{'is 1 column' if width == 1 else f'are {width} columns'}; put a cell that holds "
                         f'{delimiter!r} in double quotes, or set "delimiter" or "skip_rows"'
                     )
-                is_row = (width == 1 or any(row)) if len(row) == width else not is_blank(row)
+                is_row = (any(row) if len(row) == width else not is_blank(row)) or '"' in last
                 if is_row and not (header and line == skipped + 1):
                     yield line, row if len(row) == width else (row + [""] * width)[:width]
                 line = skipped + reader.line_num + 1
@@ -111,42 +96,43 @@ class CsvFile(NamedTuple):
             ) from None
 
 
-def _is_utf8(encoding: str) -> bool:
-    return codecs.lookup(encoding).name.startswith("utf-8")
-
-
-def _too_long(path: Path, line: int) -> Failure:
-    return Failure(f"{path}, line {line}: the row has more than {MAX_ROW_CHARACTERS:,} characters", "limit_exceeded")
-
-
-def _open(path: Path) -> IO[bytes]:
-    if not (codec := _CODECS.get(path.suffix.lower())):
-        return path.open("rb")
-    import pyarrow as pa
-
-    stream: Any = pa.input_stream(str(path), compression=codec)
-    return io.BufferedReader(stream)
-
-
-def _lines(path: Path, encoding: str) -> Generator[str, None, None]:
-    work = current_work()
-    number = 0
-    codec = "utf-8-sig" if _is_utf8(encoding) else encoding
+def _layout(text: CsvText, options: ReadOptions) -> Layout:
+    with closing(text.lines()) as lines:
+        first = next(lines, "")
+        if "\0" in first:
+            raise text.wrongly_encoded(1)
+        announced = announced_delimiter(first)
+        skipped = max(options.skip_rows or 0, bool(announced))
+        head = list(islice(chain([first], lines), skipped, skipped + HEAD_ROWS))
+        while all(map(str.isspace, head)) and (line := next(lines, None)):
+            head.append(line)
     try:
-        with io.TextIOWrapper(_open(path), codec, newline="") as text:
-            while line := text.readline(MAX_ROW_CHARACTERS + 1):
-                number += 1
-                work.checkpoint()
-                if len(line) > MAX_ROW_CHARACTERS:
-                    raise _too_long(path, number)
-                yield line
-    except UnicodeError as error:
-        # Text is decoded a block at a time, so the fault lies some lines past the last that was read.
-        if isinstance(error, UnicodeDecodeError):
-            number += error.object[: error.start].decode(encoding, "replace").count("\n")
-        raise Failure(
-            f'{path}, line {number + 1}: the bytes are not {encoding}; set "encoding" to the one that the file '
-            "was saved in, such as cp1252 or utf-16"
-        ) from None
-    except OSError as error:
-        raise Failure(f"cannot read {path}: {error.strerror or error}") from None
+        layout = find_layout(text.path, head, skipped, options.delimiter or announced, options)
+    except csv.Error:
+        raise text.too_long(skipped + 1) from None
+    if len(layout.names) > MAX_COLUMNS:
+        raise Failure(f'{text.path} has more than {MAX_COLUMNS:,} columns; check "delimiter"', "limit_exceeded")
+    return layout
+
+
+def _without_footer(text: CsvText, layout: Layout) -> CsvText:
+    if len(layout.names) < 2:
+        return text
+    lines = text.last_lines()[-_FOOTER_LINES:]
+    # A line with an odd quote is part of a longer row.
+    lines = lines[max((at + 1 for at, line in enumerate(lines) if line.count(b'"') % 2), default=0) :]
+    rows = [next(csv.reader([line.decode(errors="replace")], delimiter=layout.delimiter)) for line in lines]
+    size = footer_size(rows, layout.sample)
+    return text.without_last(sum(map(len, lines[-size:]))) if size else text
+
+
+def _starts_plainly(text: CsvText, layout: Layout) -> bool:
+    """DuckDB takes the first line break that it meets for the file's own, and finds no rows if that is wrong."""
+    if layout.wraps or layout.skipped > HEAD_ROWS:
+        return False
+    if not layout.skipped:
+        return True
+    with closing(text.lines()) as lines:
+        head = list(islice(lines, layout.skipped + 1))
+    breaks = {line[len(line.rstrip("\r\n")) :] for line in head}
+    return len(breaks) == 1 and all(map(_PLAIN_LINE.fullmatch, head[:-1]))

@@ -2,18 +2,19 @@
 
 import csv
 import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
+from levada.data.formats.intake import HEAD_ROWS, column_names, doubtful_title, find_header, is_blank
 from levada.data.formats.options import ReadOptions
 
-SNIFFED_LINES = 100
-_TITLE_ROWS = 20
 _DELIMITERS = "\t;,|"
 """Where two fit equally well the first wins, as commas are the more likely to be within cells."""
-_NUMERIC = re.compile(r"[-+]?[0-9]+([-.,/:][0-9]+)*")
+_ANNOUNCEMENT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*[\r\n]*', re.IGNORECASE)
 _FRACTION = re.compile(r"-?[0-9]+([.,])[0-9]+")
+_GROUPED_FRACTION = re.compile(r"-?[1-9][0-9]{0,2}(?:([.,\s'\u2019])[0-9]{3})+(?!\1)([.,])[0-9]+")
 _PERHAPS_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 Row = list[str]
@@ -26,100 +27,89 @@ class Layout(NamedTuple):
     header: bool
     wraps: bool
     """The first row has a line break within a cell."""
+    is_spaced: bool
+    """Every delimiter has a space beside it, so the spaces round cells are not part of them."""
     names: tuple[str, ...]
     sample: list[Row]
     """The first rows below the header."""
 
 
-def is_blank(row: Row) -> bool:
-    return not any(map(str.strip, row))
+class _Reading(NamedTuple):
+    layout: Layout
+    regularity: int
+    rival: int | None
+    """The lines above another row that may as well be the header."""
 
 
-def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
-    """`lines` are the first of the file, after those that `skip_rows` skips."""
-    layouts = [_layout(lines, delimiter, options) for delimiter in options.delimiter or _DELIMITERS]
-    best = max(layouts, key=_regularity)
-    return best if len(best.names) > 1 else _layout(lines, options.delimiter or ",", options)
+def announced_delimiter(line: str) -> str | None:
+    """The one in Excel's `sep=;`."""
+    return found[1] if (found := _ANNOUNCEMENT.fullmatch(line)) else None
 
 
-def _regularity(layout: Layout) -> int:
-    width = len(layout.names)
-    return 1 + sum(len(row) == width for row in layout.sample) if width > 1 else 0
+def find_layout(path: Path, lines: Sequence[str], skipped: int, delimiter: str | None, options: ReadOptions) -> Layout:
+    """`lines` are the first of the file, after the `skipped` ones."""
+    readings = {each: _read(lines, skipped, each, options) for each in delimiter or _DELIMITERS}
+    best = max(readings.values(), key=lambda reading: reading.regularity)
+    if not best.regularity:
+        best = readings[delimiter or ","]
+    if best.rival is not None:
+        otherwise = f'to {best.rival} (with "delimiter", if {best.layout.delimiter!r} does not part the cells)'
+        raise doubtful_title(f"{path}, line {best.rival + 1}", best.rival, best.layout.skipped, otherwise)
+    return best.layout
 
 
-def _layout(lines: Sequence[str], delimiter: str, options: ReadOptions) -> Layout:
+def _read(lines: Sequence[str], skipped: int, delimiter: str, options: ReadOptions) -> _Reading:
     reader = csv.reader(lines, delimiter=delimiter)
     rows, starts = [], [0]
     for row in reader:
         rows.append(row)
         starts.append(reader.line_num)
-    top = next((at for at, row in enumerate(rows) if not is_blank(row)), len(rows))
-    if options.header and options.skip_rows is None:
-        top = _below_title(rows, top)
-    if not options.header and all(len(row) == 1 for row in rows[top : top + 1]) and [""] in rows[:top]:
-        top = rows.index([""])
+    found = find_header(rows, titled=options.header and options.skip_rows is None)
+    top = found.rival or found.at
+    if not options.header:
+        top = next((at for at in range(top) if '"' in lines[starts[at]]), top)
+    is_spaced = delimiter != " " and _is_spaced(rows[top:])
+    if is_spaced:
+        rows[top:] = csv.reader(lines[starts[top] :], delimiter=delimiter, skipinitialspace=True)
     first = rows[top] if top < len(rows) else []
-    return Layout(
-        delimiter,
-        starts[top] + (options.skip_rows or 0),
-        options.header,
-        any("\n" in cell or "\r" in cell for cell in first),
-        _names(first if options.header else [""] * len(first)),
-        [row for row in rows[top + options.header :] if row],
+    sample = [row for row in rows[top + options.header :] if row]
+    names = column_names(_without_trailing(first, sample) if options.header else [""] * len(first))
+    wraps = any("\n" in cell or "\r" in cell for cell in first)
+    return _Reading(
+        Layout(delimiter, skipped + starts[top], options.header, wraps, is_spaced, names, sample),
+        1 + sum(len(row) == len(first) for row in sample) if len(first) > 1 else 0,
+        skipped + starts[found.at] if found.rival else None,
     )
 
 
-def _below_title(rows: list[Row], top: int) -> int:
-    places = range(top + 1, min(len(rows), top + _TITLE_ROWS))
-    return next((at for at in places if _is_title(rows[top:at], rows[at], rows[at + 1 : at + 4])), top)
+def _is_spaced(rows: Sequence[Row]) -> bool:
+    gaps = [left[-1:] + right[:1] for row in rows for left, right in pairwise(row) if right and left.count('"') != 1]
+    return bool(gaps) and all(" " in gap for gap in gaps)
 
 
-def _is_title(title: list[Row], header: Row, below: list[Row]) -> bool:
-    """Rows count as a title only on evidence, as they are dropped. Without it, a row too long for them is an error."""
-    if _filled(header) <= max(1, *map(_filled, title)) or _is_number(header[0]):
-        return False
-    is_lone = all(is_blank(row[1:]) for row in title)
-    is_narrow = all(len(row) < len(header) for row in title)
-    if is_blank(title[-1]):
-        return is_lone or is_narrow
-    if not is_lone or any(map(_is_number, header)) or any(0 < len(row) < len(header) for row in below[:1]):
-        return False
-    if " " in title[0][0].strip() and not all(cell.startswith(" ") for cell in header[1:]):
-        return True
-    return (is_narrow or len(header) > 2) and any(_is_number(cell) for row in below for cell in row)
-
-
-def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(_NUMERIC.fullmatch(cell.strip()))
-
-
-def _names(header: Row) -> tuple[str, ...]:
-    """An empty name is `column_3`, by its place, and a repeated one `name_2`."""
-    written = [cell.strip() for cell in header]
-    taken = set(written)
-    names: dict[str, None] = {}
-    for place, cell in enumerate(written, 1):
-        name = base = cell or f"column_{place}"
-        number = 1
-        while name in names or (name != cell and name in taken):
-            number += 1
-            name = f"{base}_{number}"
-        names[name] = None
-    return tuple(names)
+def _without_trailing(header: Row, sample: Sequence[Row]) -> Row:
+    """Delimiters at the end of every line make no columns."""
+    width = len(header)
+    while width and all(is_blank(row[width - 1 : width]) for row in (header, *sample)):
+        width -= 1
+    return header[:width]
 
 
 def find_decimal_mark(layouts: Sequence[Layout]) -> str:
     """The mark of most fractions. `1,234` and `1.234` may be thousands, so only the delimiter speaks for those."""
     delimiters = {layout.delimiter for layout in layouts}
+    cells = (cell.strip() for layout in islice(layouts, HEAD_ROWS) for row in layout.sample for cell in row)
+    marks = list(_marks(cells, may_be_lists="," in delimiters))
     if "," in delimiters:
-        return "."
-    cells = (cell.strip() for layout in islice(layouts, SNIFFED_LINES) for row in layout.sample for cell in row)
-    marks = [
-        found[1] for cell in cells if (found := _FRACTION.fullmatch(cell)) and not _PERHAPS_THOUSANDS.fullmatch(cell)
-    ]
+        return "," if set(marks) == {","} else "."
     lead = marks.count(",") - marks.count(".")
     return "," if lead > 0 or (lead == 0 and ";" in delimiters) else "."
+
+
+def _marks(cells: Iterable[str], *, may_be_lists: bool) -> Iterable[str]:
+    """Where commas part the cells, a quoted `1,2` is no evidence."""
+    for cell in cells:
+        if found := _GROUPED_FRACTION.fullmatch(cell):
+            yield found[2]
+        elif (found := _FRACTION.fullmatch(cell)) and not _PERHAPS_THOUSANDS.fullmatch(cell):
+            yield from found[1].strip("," if may_be_lists else "")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
 import duckdb
 
@@ -14,8 +13,9 @@ from levada.data.columns import Column, Select, quote, quote_path
 from levada.data.disk import Stamp
 from levada.data.faults import machine_failure
 from levada.data.formats.csv_file import CsvFile, Dialect
+from levada.data.formats.csv_guess import Findings, Guess, findings_sql
 from levada.data.formats.csv_layout import find_decimal_mark
-from levada.data.formats.csv_types import NOTHING, TEXT, CellType, Notation
+from levada.data.formats.csv_types import DOUBTFUL, NOTHING, TEXT, CellType, Notation
 from levada.data.formats.options import ReadOptions
 from levada.data.source import Source, guarded
 from levada.data.table import Table
@@ -36,37 +36,39 @@ def read_csv(paths: Sequence[Path], options: ReadOptions) -> Table:
     files = tuple(file for path in paths if (file := CsvFile.open(path, options)).layout.names)
     if not files:
         return Table(lambda _: Select([], "FROM range(0)"))
-    notation = Notation(options.decimal or find_decimal_mark([file.layout for file in files]), options.date_format)
+    notation = _notation(files, options)
     names = list(dict.fromkeys(name for file in files for name in file.layout.names))
     everything = frozenset(range(len(names)))
     size = sum(stamp.size for stamp in stamps)
     source = CsvSource(files, size, notation, _declared(names, options, notation), _witness(files, names), everything)
     if size <= SMALL_BYTES and all(file.dialect.compression == "none" for file in files):
-        return Table(source.settled(everything), files=stamps)
-    return Table(source.surveyed(everything, f"LIMIT {max(100, SAMPLE_CELLS // len(names))}"), files=stamps)
+        source = source.settled(everything)
+    else:
+        source = source.surveyed(everything, f"LIMIT {max(100, SAMPLE_CELLS // len(names))}")
+        source = source.settled(source.holding(DOUBTFUL))
+    return Table(_dated(source), files=stamps)
 
 
-class Guess(NamedTuple):
-    """What the cells seen so far say of a column."""
+def _notation(files: Sequence[CsvFile], options: ReadOptions) -> Notation:
+    if options.thousands and (options.thousands == options.decimal or options.thousands in "0123456789-"):
+        raise Failure('"thousands" cannot be a digit, a sign or the same as "decimal"', "invalid_config")
+    told = options.decimal or {".": ",", ",": "."}.get(options.thousands or "")
+    mark = told or find_decimal_mark([file.layout for file in files])
+    return Notation(mark, options.date_format, options.thousands, is_mark_told=bool(told))
 
-    name: str
-    cells: CellType = NOTHING
-    declared: str | None = None
-    candidates: int = -1
-    """A bit for each of the notation's candidates that no cell has ruled out."""
-    whole: int = 0
-    """The most digits seen before the decimal mark."""
-    scale: int = 0
-    """And after it."""
 
-    def widened(self, notation: Notation, candidates: int, whole: int, scale: int, least_scale: int) -> "Guess":
-        candidates, whole, scale = candidates & self.candidates, max(whole, self.whole), max(scale, self.scale)
-        cells = next((each for bit, each in enumerate(notation.candidates) if candidates >> bit & 1), TEXT)
-        if cells is notation.long_fraction:
-            cells = notation.decimal(whole, scale)
-        elif cells is notation.double and scale == least_scale and self.cells is NOTHING:
-            cells = notation.fixed(scale)
-        return Guess(self.name, cells, None, candidates, whole, scale)
+def _dated(source: "CsvSource") -> "CsvSource":
+    """The source, if `date_format` has a column to apply to. One that is empty throughout may be that column."""
+    formatted = source.notation.formatted
+    if not formatted or source.holding(formatted):
+        return source
+    source = source.settled(source.holding(NOTHING) & source.unsure)
+    if source.holding(formatted) or source.holding(NOTHING):
+        return source
+    raise Failure(
+        f'{source.files[0].path}: "date_format" is "{source.notation.date_format}", which fits no column; '
+        "write it as the file's dates are written, or remove it"
+    )
 
 
 def _declared(names: list[str], options: ReadOptions, notation: Notation) -> tuple[Guess, ...]:
@@ -82,7 +84,7 @@ def _declared(names: list[str], options: ReadOptions, notation: Notation) -> tup
 def _witness(files: Sequence[CsvFile], names: list[str]) -> int | None:
     def filled(file: CsvFile, name: str) -> bool:
         at = file.layout.names.index(name) if name in file.layout.names else None
-        return at is not None and all(any(row[at : at + 1]) for row in file.layout.sample)
+        return at is not None and all("".join(row[at : at + 1]).strip() for row in file.layout.sample)
 
     return next((at for at, name in enumerate(names) if all(filled(file, name) for file in files)), None)
 
@@ -110,6 +112,10 @@ class CsvSource(Source):
             f"(FROM {self._scan} UNION ALL {planned})" if count > _PLANNED_ANYWAY else self._scan, checked
         )
 
+    def holding(self, cells: CellType) -> frozenset[int]:
+        """The positions of the columns of that type."""
+        return frozenset(at for at, each in enumerate(self.guesses) if each.cells is cells)
+
     def _typed(self, scan: str, checked: frozenset[int]) -> Select:
         values = ", ".join(f"{each.cells.read(f'c{at}')} AS v{at}" for at, each in enumerate(self.guesses))
         rows = f"(SELECT *, {values} FROM {scan})"
@@ -130,6 +136,8 @@ class CsvSource(Source):
                 for at in pending
                 if before[at].cells not in (NOTHING, source.guesses[at].cells) and source.guesses[at].cells is not TEXT
             )
+        if doubtful := positions & source.holding(DOUBTFUL):
+            raise source._doubt(source.guesses[min(doubtful)])
         return replace(source, unsure=self.unsure - positions)
 
     def surveyed(self, positions: frozenset[int], limit: str = "") -> "CsvSource":
@@ -139,28 +147,26 @@ class CsvSource(Source):
         except duckdb.Error as error:
             return self._tidied(error).surveyed(positions, limit)
         guesses, witness = list(self.guesses), self.witness
-        for at, cell, *findings in misfits:
+        for at, *found in misfits:
             if at == _NO_WITNESS:
                 witness = None
-            elif guesses[at].declared:
-                raise self._not_as_declared(guesses[at], cell)
-            else:
-                guesses[at] = guesses[at].widened(self.notation, *findings)
+                continue
+            findings = Findings(*found)
+            if guesses[at].is_fixed:
+                raise self._misfit(guesses[at], findings.first)
+            guesses[at] = guesses[at].widened(self.notation, findings)
+            if guesses[at].is_fixed and findings.undated is not None:
+                raise self._misfit(guesses[at], findings.undated)
         return replace(self, guesses=tuple(guesses), witness=witness)
 
     def _misfits_sql(self, positions: list[int], limit: str) -> str:
-        """For each column with cells that do not fit: its position, one such cell, and what `widened` takes."""
+        """For each column with cells that do not fit: its position, and their `Findings`."""
         tests = {at: self.guesses[at].cells.fits(f"c{at}") for at in positions} | {_NO_WITNESS: self._witnessed}
         cells = ", ".join(
             f"CASE WHEN NOT ({test}) THEN {f'c{at}' if at >= 0 else quote('')} END" for at, test in tests.items()
         )
-        bits = " + ".join(
-            f"CASE WHEN {each.fits('cell')} THEN {1 << bit} ELSE 0 END"
-            for bit, each in enumerate(self.notation.candidates)
-        )
-        whole, scale = self.notation.digits("cell")
         return f"""
-            SELECT place, first(cell), bit_and({bits}), max({whole}), max({scale}), min({scale})
+            SELECT place, {findings_sql(self.notation)}
             FROM (
                 SELECT unnest({list(tests)}) AS place, unnest(cells) AS cell
                 FROM (SELECT [{cells}] AS cells FROM (FROM {self._scan} {limit}))
@@ -175,21 +181,23 @@ class CsvSource(Source):
     @cached_property
     def _scan(self) -> str:
         """The rows as text, less the blank ones."""
+        # A row with `""` is not blank. It takes time to tell that from an empty cell, which a witness spares.
+        keeps_quoted = self.witness is None
         parts = []
         for dialect, files in groupby(self.files, lambda file: file.dialect):
-            places = {name: f"c{at}" for at, name in enumerate(dialect.names)}
+            form = "nullif(trim(c{}, ' '), '')" if dialect.is_spaced else "c{}"
+            places = {name: form.format(at) for at, name in enumerate(dialect.names)}
             cells = ", ".join(
                 f"{places.get(each.name, 'NULL::VARCHAR')} AS c{at}" for at, each in enumerate(self.guesses)
             )
-            parts.append(f"SELECT {cells} FROM {_scan_sql([file.scanned for file in files], dialect)}")
+            scan = _scan_sql([file.scanned for file in files], dialect, keeps_quoted=keeps_quoted)
+            parts.append(f"SELECT {cells} FROM {scan}")
         rows = f"({' UNION ALL '.join(parts)})"
+        if not keeps_quoted:
+            return rows
         every = [f"c{at}" for at in range(len(self.guesses))]
-        if self.witness is None:
-            rows = f"(FROM {rows} WHERE coalesce({', '.join(every)}) IS NOT NULL)"
-        if any(file.dialect.has_one_column for file in self.files):
-            cells = ", ".join(f"nullif({cell}, '') AS {cell}" for cell in every)
-            rows = f"(SELECT {cells} FROM {rows})"
-        return rows
+        cells = ", ".join(f"nullif({cell}, '') AS {cell}" for cell in every)
+        return f"(SELECT {cells} FROM (FROM {rows} WHERE coalesce({', '.join(every)}) IS NOT NULL))"
 
     def _tidied(self, error: duckdb.Error) -> "CsvSource":
         """With a tidy copy in place of each file that DuckDB cannot parse."""
@@ -201,22 +209,36 @@ class CsvSource(Source):
             raise Failure(f"cannot read {self.files[0].path} as CSV: {reason}") from None
         return replace(self, files=files)
 
-    def _not_as_declared(self, guess: Guess, cell: str) -> Failure:
+    def _misfit(self, guess: Guess, cell: str) -> Failure:
+        if guess.declared:
+            advice = 'mend the cell, or change "types", "decimal", "thousands" or "date_format"'
+            return Failure(f'{self._locate(guess, cell)}, but "types" says {guess.declared}; {advice}')
+        return Failure(
+            f'{self._locate(guess, cell)}, which is no date in the "date_format" {self.notation.date_format}; '
+            'mend the cell or the format, or make the column text with "types"'
+        )
+
+    def _doubt(self, guess: Guess) -> Failure:
+        cell = guess.doubt or ""
+        mark = "," if "," in cell else "."
+        return Failure(
+            f'{self._locate(guess, cell)}, which can be read in more than one way; set "decimal" to "{mark}" if it is '
+            f'a fraction, "thousands" to "{mark}" if it is a whole number, or make the column text with "types"'
+        )
+
+    def _locate(self, guess: Guess, cell: str) -> str:
         places = (
             f"{file.path}, line {line}"
             for file in self.files
             if guess.name in file.layout.names
             for at in [file.layout.names.index(guess.name)]
             for line, row in file.rows()
-            if row[at] == cell
+            if row[at].strip() == cell.strip()
         )
-        return Failure(
-            f'{next(places, self.files[0].path)}: the column "{guess.name}" has {describe(cell)}, '
-            f'but "types" says {guess.declared}; mend the cell, or change "types", "decimal" or "date_format"'
-        )
+        return f'{next(places, self.files[0].path)}: the column "{guess.name}" has {describe(cell)}'
 
 
-def _scan_sql(paths: Sequence[Path], dialect: Dialect) -> str:
+def _scan_sql(paths: Sequence[Path], dialect: Dialect, *, keeps_quoted: bool = False) -> str:
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(dialect.names)))
     # A tidy copy is the last resort, so nothing is left to guess: neither its line break nor where a row starts.
     tidy = r", new_line = '\n', parallel = false" if dialect.is_tidy else ""
@@ -224,7 +246,7 @@ def _scan_sql(paths: Sequence[Path], dialect: Dialect) -> str:
         f"read_csv([{', '.join(map(quote_path, paths))}], columns = {{{columns}}}, auto_detect = false, "
         f"header = {dialect.header}, delim = {quote(dialect.delimiter)}, quote = '\"', escape = '\"', "
         f"strict_mode = true, hive_partitioning = false, compression = '{dialect.compression}', "
-        f"allow_quoted_nulls = {not dialect.has_one_column}, "
+        f"allow_quoted_nulls = {not keeps_quoted}, skip = {dialect.skipped}, "
         f"max_line_size = {dialect.row_bytes}, buffer_size = {4 * dialect.row_bytes}{tidy})"
     )
 

@@ -22,6 +22,9 @@ _DAY = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
 _MINUTE = "([01][0-9]|2[0-3]):[0-5][0-9]"
 _SECOND = r":[0-5][0-9](\.[0-9]{1,6}0*)?"
 _MOMENT = f"{_DAY}[T ]{_MINUTE}({_SECOND})?"
+_SPACES = " \u00a0\u202f\u2009"
+_APOSTROPHES = "'\u2019"
+_CODE_SHAPES = {"Y": "[0-9]{4}", **dict.fromkeys("dmyHIMS", "[0-9]{1,2}"), **dict.fromkeys("aAbBp", r"\pL+")}
 _DECLARED_DECIMAL = re.compile(r"(?:decimal|numeric)\(([0-9]{1,3})(?:,([0-9]{1,3}))?\)")
 
 
@@ -39,6 +42,10 @@ class CellType(NamedTuple):
 
 def _spelled(pattern: str, cell: str) -> str:
     return f"regexp_full_match({cell}, {quote(f' *({pattern}) *')})"
+
+
+def _escaped(text: str) -> str:
+    return "".join(f"\\x{{{ord(each):x}}}" for each in text)
 
 
 def _cast(type: str, pattern: str, quick: Quick | None = None) -> CellType:
@@ -60,15 +67,17 @@ def _same_integer(cell: str, value: str) -> str:
     return f"{value}::VARCHAR = {cell}"
 
 
-def _dashed_date(cell: str, value: str) -> str:
-    return f"strlen({cell}) = 10 AND {cell} LIKE '____-%' AND {value} BETWEEN DATE '1000-01-01' AND DATE '9999-12-31'"
+def _same_date(cell: str, value: str) -> str:
+    return f"{value}::VARCHAR = {cell} AND {value} BETWEEN DATE '1000-01-01' AND DATE '9999-12-31'"
 
 
 # The test is always true, but makes DuckDB look at the bytes.
 TEXT = CellType("VARCHAR", lambda cell: f"{cell} <> ''", lambda cell: cell)
 NOTHING = CellType("NULL", lambda _: "false", lambda _: "NULL")
+DOUBTFUL = NOTHING._replace(type="VARCHAR")
+"""Numbers that can be read in two ways. No cell fits it, so the next survey weighs them all."""
 _INTEGER = _cast("BIGINT", "0|-?[1-9][0-9]*", _same_integer)
-_DATE = _cast("DATE", _DAY, _dashed_date)
+_DATE = _cast("DATE", _DAY, _same_date)
 _TIMESTAMP = _cast("TIMESTAMP", _MOMENT)
 _ZONED = _cast("TIMESTAMPTZ", f"{_MOMENT}(Z|[-+][01][0-9](:?[0-5][0-9])?)")
 
@@ -76,18 +85,31 @@ _ZONED = _cast("TIMESTAMPTZ", f"{_MOMENT}(Z|[-+][01][0-9](:?[0-5][0-9])?)")
 class Notation:
     """How the files write their fractions and dates, and so the types that their columns may have."""
 
-    def __init__(self, mark: str, date_format: str | None) -> None:
+    def __init__(
+        self, mark: str, date_format: str | None, thousands: str | None = None, *, is_mark_told: bool = False
+    ) -> None:
         self._mark = mark
         self._point = re.escape(mark)
-        self._formatted = [_formatted(date_format)] if date_format else []
+        self._other = "," if mark == "." else "."
+        self._is_told = is_mark_told or bool(thousands)
+        self._thousands = thousands
+        told = _SPACES if thousands and thousands in _SPACES else thousands
+        self._separators = told or self._other + _SPACES + _APOSTROPHES
+        groups = "|".join(f"({_escaped(each)}[0-9]{{3}})+" for each in self._separators)
+        self._groups = f"-?[1-9][0-9]{{0,2}}({groups})({self._point}[0-9]+)?"
+        self.date_format = date_format
+        self.formatted = _formatted(date_format) if date_format else None
         fraction = f"-?{_WHOLE}?{self._point}[0-9]+"
         self.long_fraction = CellType(
             "DECIMAL", lambda cell: f"({_spelled(fraction, cell)} OR {_INTEGER.test(cell)})", str
         )
         """Stands for every decimal, until the digits are counted."""
         self.double = self._double()
+        self.long_grouped = self._grouped(self.long_fraction)
+        """Stands for every number with thousands separators, until the digits are counted."""
+        self.foreign = CellType("VARCHAR", lambda cell: _spelled(f"-?{_WHOLE}([{self._other}][0-9]+)?", cell), str)
+        """Numbers, if the decimal mark were the other one."""
         self.candidates = [
-            *self._formatted,
             _boolean("true", "false"),
             _INTEGER,
             self.double,
@@ -96,6 +118,8 @@ class Notation:
             _TIMESTAMP,
             _ZONED,
             _cast("TIME", _MINUTE + _SECOND),
+            self.long_grouped,
+            self.foreign,
         ]
         """A column has the first that all its cells fit."""
 
@@ -127,15 +151,73 @@ class Notation:
 
     def fixed(self, scale: int) -> CellType:
         """A float again, but quicker to test where nearly all cells have that many decimals."""
-        if self._mark != "." or not 0 < scale < _FLOAT_DIGITS:
+        if not 0 < scale < _FLOAT_DIGITS:
             return self.double
         type = f"DECIMAL({_FLOAT_DIGITS},{scale})"
-        return self.double._replace(quick=lambda cell, value: f"TRY_CAST({value} AS {type})::VARCHAR = {cell}")
+
+        def quick(cell: str, value: str) -> str:
+            text = f"TRY_CAST({value} AS {type})::VARCHAR"
+            return f"{text} = {cell}" if self._mark == "." else f"replace({text}, '.', ',') = {cell}"
+
+        return self.double._replace(quick=quick)
+
+    def _ungrouped(self, cell: str) -> str:
+        return f"regexp_replace({cell}, {quote(f'[{_escaped(self._separators)}]')}, '', 'g')"
+
+    def _grouped(self, plain: CellType, condition: Sql = lambda _: "true") -> CellType:
+        """That type, or the same with thousands separators in a cell that meets the condition."""
+
+        def test(cell: str) -> str:
+            grouped = f"{_spelled(self._groups, cell)} AND {condition(cell)} AND {plain.test(self._ungrouped(cell))}"
+            return f"({plain.test(cell)} OR {grouped})"
+
+        def read(cell: str) -> str:
+            usual = f"replace({cell}, {quote(self._separators[0])}, '')"
+            return f"coalesce({plain.read(usual)}, {plain.read(self._ungrouped(cell))})"
+
+        return CellType(plain.type, test, read, plain.quick)
+
+    def grouped(self, whole: int, scale: int) -> CellType:
+        """The type for numbers of so many digits, some with thousands separators."""
+        if scale and whole + scale > _FLOAT_DIGITS:
+            return TEXT if (exact := self.decimal(whole, scale)) is TEXT else self._grouped(exact)
+        fraction = f"({self._point}[0-9]+)?" if scale else ""
+        short = f"-?(0|[1-9][0-9]{{0,2}}([{_escaped(self._separators[0])}][0-9]{{3}})*){fraction}"
+        return self._grouped(self.double if scale else _INTEGER)._replace(
+            quick=lambda cell, _: f"strlen({cell}) <= {_FLOAT_DIGITS} AND regexp_full_match({cell}, {quote(short)})"
+        )
+
+    def proves_grouping(self, cell: str) -> str:
+        """SQL that is true of a number that no phone number, address or fraction with the other mark looks like."""
+        if self._thousands:
+            return "true"
+        point, spaces = self._point, _SPACES[1:] + _APOSTROPHES
+        signs = [
+            f".*[0-9]{point}([0-9]{{1,2}}|[0-9]{{4,}})|-?0{point}.*|.*[0-9][^0-9]?[0-9]{{3}}{point}.*|.*[{spaces}].*",
+            "-?[0-9]{1,2}( [0-9]{3})+|-?[0-9]{1,2}([.][0-9]{3}){2}|-?[0-9]+(,[0-9]{3}){2,}",
+            *([f"-?[0-9]+[{self._other}][0-9]{{3}}"] if self._is_told else []),
+        ]
+        return _spelled("|".join(signs), cell)
+
+    def raises_doubt(self, cell: str) -> str:
+        """SQL that is true of `1,234`, and of `12,50` where the mark is a point, unless a setting has settled it."""
+        cents = "|-?[0-9]+,[0-9]{2}" if self._mark == "." else ""
+        return "false" if self._is_told else _spelled(f"-?[1-9][0-9]{{0,2}}[{self._other}][0-9]{{3}}{cents}", cell)
+
+    def resembles_date(self, cell: str) -> str:
+        """SQL that is true of a cell in the shape of `date_format`, such as the 31st of February."""
+        if not (self.formatted and self.date_format):
+            return "false"
+        parts = re.findall("%-?(.)|(.)", self.date_format)
+        if not any(literal for _, literal in parts):
+            return self.formatted.test(cell)
+        shape = "".join(_escaped(literal) or _CODE_SHAPES.get(code, ".+") for code, literal in parts)
+        return f"({_spelled(shape, cell)} OR {self.formatted.test(cell)})"
 
     def digits(self, cell: str) -> tuple[str, str]:
         """SQL for the number of digits before the mark, and after it."""
         return (
-            f"strlen(regexp_extract({cell}, '^[ -]*([0-9]*)', 1))",
+            f"strlen(regexp_extract({self._ungrouped(cell)}, '^[ -]*([0-9]*)', 1))",
             f"strlen(regexp_extract({cell}, '{self._point}([0-9]+)', 1))",
         )
 
@@ -164,11 +246,12 @@ class Notation:
 
     def _number(self, type: str, pattern: str) -> CellType:
         read = self._as(type)
-        return CellType(type, lambda cell: f"{_spelled(f'[-+]?{pattern}', cell)} AND isfinite({read(cell)})", read)
+        plain = CellType(type, lambda cell: f"{_spelled(f'[-+]?{pattern}', cell)} AND isfinite({read(cell)})", read)
+        return self._grouped(plain, lambda cell: f"NOT {self.raises_doubt(cell)}")
 
     def _declarable(self) -> dict[str, CellType]:
         times = [_DATE, _cast("TIME", f"{_MINUTE}({_SECOND})?"), _cast("TIMESTAMP", f"{_MOMENT}|{_DAY}"), _ZONED]
-        by_type = {each.type.lower(): each for each in (*times, *self._formatted)}
+        by_type = {each.type.lower(): each for each in (*times, self.formatted) if each}
         integer = self._number("BIGINT", f"[0-9]+({self._point}0+)?")._replace(quick=_same_integer)
         number = self._number("DOUBLE", f"[0-9]*({self._point}[0-9]*)?([eE][-+]?[0-9]+)?")
         return {

@@ -1,4 +1,4 @@
-"""What every reader of a grid shares: where the header is, what the columns are called, and which rows are blank.
+"""What every reader of a grid shares: its header and footer, the names of its columns, and which rows are blank.
 
 A row is a sequence of cells: text, None, or a typed value such as a number or a date. The rows of a sheet are given
 at their full width, as it is then certain where cells part.
@@ -12,6 +12,7 @@ that fits no column. `csv_reader.read_csv` does all this for rows that have been
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from levada.problems import Failure
@@ -22,6 +23,12 @@ HEAD_ROWS = 100
 """So many rows are enough for `find_header`."""
 _TITLE_ROWS = 20
 _FIGURE = re.compile(r"[-+(]?[$€£]? ?[0-9]+([-.,/:'T\s][0-9]+)*(Z|\)|\s?[%$€£])?")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_COUNT = re.compile(
+    r"\(?(total:? )?[0-9][0-9,.]* (rows?|records?)( exported| selected| affected| returned| found)?[.)]?"
+    r"|(total )?(rows|records|row count|record count): ?[0-9][0-9,.]*",
+    re.IGNORECASE,
+)
 
 
 class Header(NamedTuple):
@@ -57,6 +64,18 @@ def doubtful_title(place: str, above_header: int, above_rival: int, otherwise: s
     )
 
 
+def footer_size(last: Sequence[Cells], first: Sequence[Cells]) -> int:
+    """How many of the `last` rows are plainly a footer. `first` are the first below a header of several columns."""
+    first = [row for row in first if not is_blank(row)]
+    filled = [at for at, row in enumerate(last) if not is_blank(row)]
+    start = len(last)
+    for at in reversed(filled[-len(first) :] if first else []):
+        if not _is_footer(last[at], first, is_apart=at > 0 and is_blank(last[at - 1])):
+            break
+        start = at
+    return len(last) - start
+
+
 def column_names(header: Cells) -> tuple[str, ...]:
     """Without the spaces round them. An empty name is `column_3`, by its place, and a repeated one `name_2`."""
     written = list(map(_text, header))
@@ -86,7 +105,8 @@ def _judge_title(title: Sequence[Cells], header: Cells, rest: Sequence[Cells]) -
         return "plain" if is_apart and is_narrow and is_named and heads_figures else "none"
     is_phrase = " " in "".join(map(_text, title[0]))
     full = sum(len(row) >= width for row in below)
-    if is_named and heads_figures and 2 * full >= len(below):
+    may_lack_a_name = len(title[0]) == width == 2 and not (is_phrase or is_apart)
+    if is_named and heads_figures and 2 * full >= len(below) and not may_lack_a_name:
         return "plain"
     if len(title[0]) >= width:
         if is_apart or (is_phrase and is_named and width > 2):
@@ -98,6 +118,16 @@ def _judge_title(title: Sequence[Cells], header: Cells, rest: Sequence[Cells]) -
     if is_apart and below:
         return "plain" if len(title) == 2 or width > 2 else "doubtful"
     return "doubtful" if is_apart or (is_phrase and (is_named or width > 2)) else "none"
+
+
+def _is_footer(row: Cells, first: Sequence[Cells], *, is_apart: bool) -> bool:
+    """A line that could be one of the table's own rows is one."""
+    label, others = _text(row[0]), [cell for cell in row[1:] if _text(cell)]
+    above = list(takewhile(label.__ne__, (_text(each[0]) for each in first)))
+    is_misplaced = bool(above) and all(map(_is_figure, above)) and not _is_figure(label)
+    if _TOTAL.fullmatch(label):
+        return (is_apart or is_misplaced) and all(map(_is_figure, others))
+    return not others and (bool(_COUNT.fullmatch(label)) or (is_apart and is_misplaced and " " in label))
 
 
 def _heads_figures(header: Cells, below: Sequence[Cells]) -> bool:
