@@ -117,7 +117,7 @@ def _judge_title(title: Sequence[Cells], header: Cells, rest: Sequence[Cells]) -
         return "none"
     if is_apart and below:
         return "plain" if len(title) == 2 or width > 2 else "doubtful"
-    return "doubtful" if is_apart or (is_phrase and (is_named or width > 2)) else "none"
+    return "doubtful" if is_apart or (below and is_phrase and (is_named or width > 2)) else "none"
 
 
 def _is_footer(row: Cells, first: Sequence[Cells], *, is_apart: bool) -> bool:
