@@ -63,6 +63,7 @@ async def _start_or_continue(step: "StepRun", child: Child) -> "ActiveRun | Run"
         if depth > MAX_DEPTH:
             raise Failure(_TOO_DEEP, "limit_exceeded")
         terms = {"depth": depth, "secrets": child.has_secrets and run.terms.get("secrets", True)}
+        terms["deadline"] = child.is_awaited and (child.timeout is not None or step.has_deadline)
         flow = _flow_at(child.path) if child.version is None else stored_flow(engine.store, child.version)
         return engine.start(flow, child.input, step.notes["child"], parent, terms, run.mask)
     # A child that failed just before a crash has not been given up on, and so is not to be tried again.

@@ -135,6 +135,15 @@ class StepContext(RunNames, Context):
     def wants(self, port: str) -> bool:
         return port in self.step.wanted
 
+    @property
+    def has_deadline(self) -> bool:
+        if self.step.has_timeout:
+            return True
+        if self.scope.outer:
+            return self.scope.outer.running[self.scope.owner_id].has_deadline
+        has_timeout = self.run.flow.keys.timeout is not None and self.scope is self.run.scope
+        return has_timeout or self.run.terms.get("deadline", False)
+
     @cached_property
     def notes(self) -> dict[str, Any]:
         return dict(self.record.notes) if self.record else {}

@@ -61,7 +61,7 @@ class ActiveRun:
         self.mask = journal.mask
         self.id = journal.row.id
         self.terms = terms
-        """What a parent laid down: `depth`, and whether it has `secrets`."""
+        """What a parent laid down: `depth`, and whether it has `secrets` and a `deadline`."""
         self.parent = parent
         self.output: Any = None
         self.past: dict[str, dict[str, StepRecord]] = {}

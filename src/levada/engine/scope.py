@@ -61,6 +61,11 @@ class Scope:
     def inner(self, graph: Graph, prefix: str, variables: dict[str, Any]) -> "Scope":
         return Scope(self.run, graph, prefix, variables, self)
 
+    @property
+    def owner_id(self) -> str:
+        """In a loop's body: the id of the loop."""
+        return self.prefix.removeprefix(self.outer.prefix if self.outer else "").partition("/")[0]
+
     def ports_of(self, step_id: str) -> Mapping[str, Any]:
         scope = self
         while step_id not in scope.graph.steps and scope.outer:
@@ -177,7 +182,7 @@ class Scope:
         """A failure has been handled, but state that depends on the step must not move on."""
         scope = self
         while scope.outer:
-            step_id, scope = scope.prefix.removeprefix(scope.outer.prefix).partition("/")[0], scope.outer
+            step_id, scope = scope.owner_id, scope.outer
         is_minded = self.run.flow.keeps_state or self.run.parent
         if is_minded and scope is self.run.scope and step_id not in self.run.troubled:
             self.run.troubled.add(step_id)

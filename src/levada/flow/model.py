@@ -93,6 +93,11 @@ class Step(Reader):
         return self.loops or any(port.kind == "table" for port in self.node.declaration.signature.inputs.values())
 
     @cached_property
+    def has_timeout(self) -> bool:
+        keys = self.keys
+        return keys.timeout is not None or (keys.retry is not None and keys.retry.timeout is not None)
+
+    @cached_property
     def has_policy(self) -> bool:
         """It answers for its own failures, and so must compute its own rows."""
         keys = self.keys

@@ -72,6 +72,11 @@ class Context(Environment):
         """Whether anything reads this port. One that nothing reads need not be filled."""
         raise NotImplementedError
 
+    @property
+    def has_deadline(self) -> bool:
+        """Whether a timeout may cut the step short: its own, a loop's or a run's. Python code then needs a worker."""
+        raise NotImplementedError
+
     def checkpoint(self) -> None:
         """In a plain `def`: stop here if the step was cancelled or has timed out."""
         current_work().checkpoint()
