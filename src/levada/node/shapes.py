@@ -251,7 +251,7 @@ class Formula(Shape):
 
 
 class Source(Shape):
-    """Code."""
+    """Code: text, or from Python the function, class or instance itself."""
 
     expected = "code"
     takes_templates = False
@@ -259,7 +259,10 @@ class Source(Shape):
     def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
         if not reading.written:
             return reading.fault(trail, f"takes the code {name_of(trail)} only from the flow, never from data")
-        return value if isinstance(value, str) else misfit(self, value, trail, reading)
+        return value if self.suits(value) else misfit(self, value, trail, reading)
+
+    def suits(self, value: Any) -> bool:
+        return not isinstance(value, int | float | Decimal | list | dict | None)
 
     def schema(self) -> dict[str, Any]:
         return {"type": "string", "format": "code"}
