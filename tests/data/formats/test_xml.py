@@ -173,3 +173,10 @@ def test_rows_of_text_come_back_equal(path, rows):
     write_xml(Table.from_records(rows), path, WriteOptions())
     assert read_xml([path], ReadOptions(record_element="row")).load() == rows
     assert read_xml([path], ReadOptions()) == {"rows": {"row": rows}}
+
+
+def test_an_element_named_in_lists_is_a_list_though_it_comes_once(read):
+    xml = '<shop xmlns:p="urn:p"><order><lines><p:item>nail</p:item></lines></order></shop>'
+    order = {"lines": {"p:item": ["nail"]}}
+    assert read(xml, lists=["order", "item"])["shop"]["order"] == [order]
+    assert read(xml, lists=["item"], record_element="order") == [order]

@@ -119,3 +119,36 @@ def test_the_rows_of_large_files_stay_on_disk_and_feed_any_step(run_flow, make):
     output: "{{ [len(texts)] + [row.content[0] for row in late] }}"
     """)
     assert (run.error, run.output) == (None, [3, "1", "2"])
+
+
+@pytest.mark.parametrize("config", ['{path: "*.csv"}', '{path: "*.jsonl"}', '{path: "*.csv", max_files: 1}'])
+def test_a_resume_leaves_out_the_files_that_have_come_since(config, cli, write_flow, make, tmp_path):
+    make({"b.csv": "n\n1\n", "b.jsonl": '{"n": 1}', "out": "a file where a folder should be"})
+    flow = write_flow(f"""
+    steps:
+      rows: {{type: file_reader, config: {config}}}
+      first: {{type: file_writer, from: rows, config: {{path: first.json}}}}
+      save: {{type: file_writer, from: rows, after: first, config: {{path: out/rows.jsonl}}}}
+    """)
+    run = json.loads(cli("run", flow, "--json").stdout)
+    (tmp_path / "out").unlink()
+    make({"a.csv": "n\n2\n", "a.jsonl": '{"n": 2}'})
+    assert (run["status"], cli("resume", run["run_id"]).returncode) == ("failed", 0)
+    assert (tmp_path / "out/rows.jsonl").read_text() == '{"n":1}\n'
+
+
+@pytest.mark.parametrize(("extension", "config"), [("xlsx", {}), ("xml", {"record_element": "row"})])
+def test_the_file_column_holds_when_a_late_file_widens_a_column(extension, config, read, write, tmp_path):
+    write(tmp_path / f"a.{extension}", [{"n": 1}, {"n": 2}])
+    write(tmp_path / f"b.{extension}", [{"n": ["x", "y"]}])
+    rows = read(tmp_path / "*", file_column="file", **config).outputs["out"]
+    assert [row["file"] for row in rows] == [str(tmp_path / f"{name}.{extension}") for name in "aab"]
+
+
+@pytest.mark.parametrize("extension", ["json", "jsonl"])
+def test_small_json_files_share_a_batch_and_keep_their_own_faults(extension, read, make, tmp_path):
+    make({f"{n:02}.{extension}": json.dumps({"n": n}) for n in range(30)})
+    rows = read(tmp_path / "*", as_table=True, file_column="file").outputs["out"]
+    assert rows == [{"n": n, "file": str(tmp_path / f"{n:02}.{extension}")} for n in range(30)]
+    make({f"17.{extension}": '{"n": 1, "n": 2}'})
+    assert f"17.{extension}, line 1, column 10" in read(tmp_path / "*", as_table=True).error

@@ -3,18 +3,12 @@
 from pathlib import Path
 
 from levada.data.formats.csv_file import CsvFile
-from levada.data.formats.json_text import pieces
 from levada.data.formats.options import ReadOptions
 
 
 def count_csv(path: Path, options: ReadOptions) -> int:
     file = CsvFile.open(path, options)
     return sum(1 for _ in file.rows()) if file.layout.names else 0
-
-
-def count_lines(path: Path, options: ReadOptions) -> int:
-    parts = pieces(path, options.encoding, lambda text: text.rfind(b"\n") + 1, "a line may be at most {}")
-    return sum(1 for part in parts for line in part.text.split(b"\n") if line.strip())
 
 
 def count_parquet(path: Path, options: ReadOptions) -> int:

@@ -102,15 +102,15 @@ def _read(files: Sequence[File], found: Format, options: ReadOptions, is_glob: b
         raise Failure('"file_column" cannot apply to text or bytes, whose rows have "path"', "invalid_config")
     if found.is_content and is_glob:
         return content_rows((file.name, found.read([file.path], options)) for file in files)
-    data = found.read([file.path for file in files], options)
+    paths = [file.path for file in files]
     if not options.file_column:
-        return data
+        return found.read(paths, options)
+    data, counts = found.read_counting(paths, options)
     if not isinstance(data, Table):
         raise Failure('"file_column" needs rows, but the file is read as one value', "invalid_config")
     from levada.data.formats.origins import with_origins
 
-    counts = [len(data)] if len(files) == 1 else [found.count_rows(file.path, options) for file in files]
-    return with_origins(data, options.file_column, list(zip([file.name for file in files], counts, strict=True)))
+    return with_origins(data, options.file_column, [(file.name, counts[file.path]) for file in files])
 
 
 def _renamed(failure: Failure, files: Sequence[File]) -> Failure:

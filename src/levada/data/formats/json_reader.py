@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from levada.data.formats.json_text import pieces
-from levada.data.formats.options import ReadOptions
+from levada.data.formats.options import Counts, ReadOptions
 from levada.problems import Failure
 
 _TOO_LONG = 'a document may be at most {}; for an array of objects set "as_table: true"'
 
 
-def read_json(paths: Sequence[Path], options: ReadOptions) -> Any:
+def read_json(paths: Sequence[Path], options: ReadOptions, counts: Counts | None = None) -> Any:
     if options.as_table:
         from levada.data.formats.json_table import read_arrays
 
-        return read_arrays(paths, options)
+        return read_arrays(paths, options, counts)
     if len(paths) > 1:
         message = f'{len(paths)} files match, but a JSON value is one file; set "as_table: true" to join their rows'
         raise Failure(message, "invalid_config")

@@ -13,7 +13,8 @@ import pyarrow as pa
 from levada.data.columns import Select
 from levada.data.formats.json_native import parse_natively
 from levada.data.formats.json_text import Piece, lost_a_key, pieces, without_escapes
-from levada.data.formats.options import ReadOptions
+from levada.data.formats.options import Counts, ReadOptions
+from levada.data.formats.origins import counted
 from levada.data.records import Survey, check_records, keep, settle
 from levada.data.table import Table
 from levada.data.values import Record, describe, from_json
@@ -21,37 +22,45 @@ from levada.data.work import current_work
 from levada.problems import Failure
 
 _SAMPLE_BYTES = 2**15
+_GATHERED_BYTES = 2**18
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _NOT_MARKS = bytes(set(range(256)) - set(b'"{}'))
 _MARK = re.compile(rb'["{}]')
 
 
 class _Part(NamedTuple):
-    lines: bytes
-    """A record a line."""
+    lines: bytes | None
+    """A record a line, each with its line break; None if only `records` can tell."""
     records: Callable[[], list[Record]]
     """Parses the same exactly, and knows where a fault is."""
+    size: int
+    """The bytes of its text."""
+
+    def length(self) -> int:
+        return len(self.records()) if self.lines is None else sum(1 for line in self.lines.split(b"\n") if line.strip())
 
 
-def read_lines(paths: Sequence[Path], options: ReadOptions) -> Table:
-    return _table(lambda: (part for path in paths for part in _line_parts(path, options.encoding)))
+def read_lines(paths: Sequence[Path], options: ReadOptions, counts: Counts | None = None) -> Table:
+    return _table(lambda: counted(paths, partial(_line_parts, encoding=options.encoding), counts, _Part.length))
 
 
-def read_arrays(paths: Sequence[Path], options: ReadOptions) -> Table:
-    return _table(lambda: (part for path in paths for part in _array_parts(path, options.encoding)))
+def read_arrays(paths: Sequence[Path], options: ReadOptions, counts: Counts | None = None) -> Table:
+    return _table(lambda: counted(paths, partial(_array_parts, encoding=options.encoding), counts, _Part.length))
 
 
 def _table(parts: Callable[[], Iterator[_Part]]) -> Table:
     survey, path = Survey(), current_work().new_file(".arrows")
 
     def attempt() -> Iterator[pa.RecordBatch]:
-        for part in parts():
+        for group in _gathered(parts()):
+            texts = [part.lines for part in group if part.lines is not None]
+            lines = b"".join(texts) if len(texts) == len(group) else b""
             if not survey.schema.names:
-                _sample(part.lines, survey)
-            native = parse_natively(part.lines, survey.schema)
+                _sample(lines, survey)
+            native = parse_natively(lines, survey.schema)
             if native is not None:
                 yield native
-            elif records := part.records():
+            elif records := [record for part in group for record in part.records()]:
                 yield survey.convert(records)
 
     columns, scan = settle(attempt, lambda reader: keep(reader, path))
@@ -59,6 +68,19 @@ def _table(parts: Callable[[], Iterator[_Part]]) -> Table:
         return Table.from_records({} for batch in scan() for _ in range(batch.num_rows))
     fields = [(column, f"c{position}") for position, column in enumerate(columns)]
     return Table(lambda builder: Select(fields, f"FROM {builder.arrow(scan)}"))
+
+
+def _gathered(parts: Iterator[_Part]) -> Iterator[list[_Part]]:
+    """Small files together, as each batch costs a parser's start, and memory in every query."""
+    group: list[_Part] = []
+    size = 0
+    for part in parts:
+        group.append(part)
+        size += part.size
+        if size >= _GATHERED_BYTES:
+            yield group
+            group, size = [], 0
+    yield group
 
 
 def _sample(lines: bytes, survey: Survey) -> None:
@@ -69,7 +91,9 @@ def _sample(lines: bytes, survey: Survey) -> None:
 
 def _line_parts(path: Path, encoding: str) -> Iterator[_Part]:
     for piece in pieces(path, encoding, lambda text: text.rfind(b"\n") + 1, "a line may be at most {}"):
-        yield _Part(piece.text, partial(_parse_lines, piece))
+        if piece.text:
+            lines = piece.text if piece.text.endswith(b"\n") else piece.text + b"\n"
+            yield _Part(lines, partial(_parse_lines, piece), len(lines))
 
 
 def _parse_lines(piece: Piece) -> list[Record]:
@@ -95,10 +119,10 @@ def _array_parts(path: Path, encoding: str) -> Iterator[_Part]:
         try:
             items = _ITEMS.decode(array.text)
         except (msgspec.DecodeError, RecursionError):
-            yield _Part(b"", partial(_parse_array, array, start))
+            yield _Part(None, partial(_parse_array, array, start), len(array.text))
             continue
-        lines = b"\0".join(items).replace(b"\n", b" ").replace(b"\0", b"\n")
-        yield _Part(lines, partial(_parse_array, array, start))
+        lines = b"\0".join([*items, b""]).replace(b"\n", b" ").replace(b"\0", b"\n")
+        yield _Part(lines, partial(_parse_array, array, start), len(array.text))
         start += len(items)
 
 

@@ -1,5 +1,6 @@
 """The settings of the formats, declared once: a node that reads or writes files inherits them."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
@@ -12,6 +13,8 @@ FormatName = Literal["csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", 
 Compression = Literal["gzip", "zstd", "none"]
 Delimiter = Annotated[str, msgspec.Meta(min_length=1, max_length=1)]
 Sheet = str | Annotated[int, msgspec.Meta(ge=1)]
+Counts = dict[Path, int]
+"""How many rows each file gave."""
 
 
 class Sheets(dict[str, "list[Record] | Table"]):
@@ -45,6 +48,8 @@ class ReadOptions(msgspec.Struct, kw_only=True):
     """XLSX: the sheet's name, or its number from 1. By default the first."""
     record_element: str | None = None
     """XML: read a table, with a row for each element of this name."""
+    lists: list[str] | None = None
+    """XML: the names of elements that are read as a list even where there is only one."""
     as_table: bool = False
     """JSON, YAML: the document is a list of objects, to be read as a table. In JSON it may be of any size."""
     all_documents: bool = False

@@ -1,12 +1,30 @@
 """Tables whose rows say which file they came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
+from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 
+from levada.data.formats.options import Counts
 from levada.data.table import Table
 from levada.problems import Failure
+
+T = TypeVar("T")
+
+
+def counted(
+    paths: Iterable[Path], parts_of: Callable[[Path], Iterable[T]], counts: Counts | None, size: Callable[[T], int]
+) -> Iterator[T]:
+    """The parts of each file in turn. If `counts` are wanted, `size` says how many rows a part has."""
+    for path in paths:
+        if counts is not None:
+            counts[path] = 0
+        for part in parts_of(path):
+            if counts is not None:
+                counts[path] += size(part)
+            yield part
 
 
 def with_origins(table: Table, column: str, counts: Sequence[tuple[str, int]]) -> Table:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from levada.data.formats.compression import EXTENSIONS
-from levada.data.formats.options import ReadOptions, WriteOptions
+from levada.data.formats.options import Counts, ReadOptions, WriteOptions
 from levada.problems import Failure, listing
 
 Options = TypeVar("Options", ReadOptions, WriteOptions)
@@ -38,7 +38,8 @@ class Format(NamedTuple):
     unpacks: bool = False
     """Its reader takes `.gz` and `.zst` files as they are."""
     counter: str | None = None
-    """`module.function`, which takes a path and the options, and counts the rows sooner than reading them would."""
+    """`module.function`, which takes a path and the options, and counts the rows of a file that is scanned later.
+    Without one, the reader takes `Counts` as well, and fills them in."""
 
     def read(self, paths: Sequence[Path], options: ReadOptions) -> Any:
         return _function(self.reader)(paths, self.own(ReadOptions, options))
@@ -46,13 +47,13 @@ class Format(NamedTuple):
     def write(self, data: Any, path: Path, options: WriteOptions) -> int:
         return int(_function(self.writer)(data, path, self.own(WriteOptions, options)))
 
-    def count_rows(self, path: Path, options: ReadOptions) -> int:
-        """How many rows of a table come from this file."""
-        own = self.own(ReadOptions, options)
+    def read_counting(self, paths: Sequence[Path], options: ReadOptions) -> tuple[Any, Counts]:
+        """Also gives how many rows of a table come from each file."""
+        own, reader = self.own(ReadOptions, options), _function(self.reader)
         if self.counter:
-            return int(_function(self.counter)(path, own))
-        # "types" may name a column that only other files have.
-        return len(self.read([path], msgspec.structs.replace(own, types="text") if own.types else own))
+            return reader(paths, own), {path: _function(self.counter)(path, own) for path in paths}
+        counts: Counts = {}
+        return reader(paths, own, counts), counts
 
     def own(self, kind: type[Options], options: Options) -> Options:
         """The options alone, without the node that inherits them."""
@@ -95,7 +96,6 @@ FORMATS = {
         ("encoding",),
         needs_rows=False,
         appends=True,
-        counter="counts.count_lines",
     ),
     "parquet": Format(
         (".parquet", ".pq"),
@@ -103,7 +103,9 @@ FORMATS = {
         "parquet_writer.write_parquet",
         counter="counts.count_parquet",
     ),
-    "arrow": Format((".arrow", ".arrows", ".feather", ".ipc"), "ipc.read_arrow", "ipc.write_arrow"),
+    "arrow": Format(
+        (".arrow", ".arrows", ".feather", ".ipc"), "ipc.read_arrow", "ipc.write_arrow", counter="ipc.count_arrow"
+    ),
     "xlsx": Format(
         (".xlsx", ".xlsm"),
         "xlsx_reader.read_xlsx",
@@ -115,7 +117,7 @@ FORMATS = {
         (".xml",),
         "xml_reader.read_xml",
         "xml_writer.write_xml",
-        ("record_element", "root_element"),
+        ("record_element", "root_element", "lists"),
         needs_rows=False,
         is_document=True,
     ),

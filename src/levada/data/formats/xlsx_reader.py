@@ -6,7 +6,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from levada.data.columns import MAX_COLUMNS, Column, Select
-from levada.data.formats.options import ReadOptions
+from levada.data.formats.options import Counts, ReadOptions
+from levada.data.formats.origins import counted
 from levada.data.formats.xlsx_columns import SheetColumn
 from levada.data.formats.xlsx_sheet import Row, Sheet
 from levada.data.records import keep, settle
@@ -15,9 +16,9 @@ from levada.data.work import current_work
 from levada.problems import Failure, suggest
 
 
-def read_xlsx(paths: Sequence[Path], options: ReadOptions) -> Table:
-    sheets, path = _Sheets(paths, options), current_work().new_file(".arrows")
-    columns, scan = settle(sheets.batches, lambda reader: keep(reader, path))
+def read_xlsx(paths: Sequence[Path], options: ReadOptions, counts: Counts | None = None) -> Table:
+    sheets, path = _Sheets(options), current_work().new_file(".arrows")
+    columns, scan = settle(lambda: counted(paths, sheets.batches, counts, len), lambda reader: keep(reader, path))
     fields = [
         (column, "NULL" if column.type == "NULL" else f"c{position}")
         for position, column in enumerate(columns)
@@ -30,21 +31,17 @@ def read_xlsx(paths: Sequence[Path], options: ReadOptions) -> Table:
 
 
 class _Sheets:
-    def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
-        self._paths, self._options = paths, options
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
         self._columns: dict[str, SheetColumn] = {}
         self._named: set[str] = set()
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        for path in self._paths:
-            yield from self._of_sheet(Sheet(path, self._options))
 
     def is_used(self, name: str) -> bool:
         """A column with neither a name nor a value is a margin or a gap."""
         return name in self._named or self._columns[name].has_values
 
-    def _of_sheet(self, sheet: Sheet) -> Iterator[pa.RecordBatch]:
-        types = self._options.types or {}
+    def batches(self, path: Path) -> Iterator[pa.RecordBatch]:
+        sheet, types = Sheet(path, self._options), self._options.types or {}
         self._named |= set(sheet.names) - sheet.unnamed
         for name in sheet.names:
             if name not in self._columns:

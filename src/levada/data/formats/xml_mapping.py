@@ -1,5 +1,6 @@
 """The mapping between elements and values, and the shape that keeps it the same throughout a document."""
 
+from collections.abc import Collection
 from itertools import groupby
 from typing import Any
 
@@ -17,10 +18,16 @@ Content = list[Any]
 class Shape:
     """What is known of all the elements at one path. If one is a list's item or an object, they all are."""
 
-    def __init__(self) -> None:
+    def __init__(self, lists: Collection[str]) -> None:
+        self._lists = lists
         self.repeats = False
         self.is_object = False
         self.children: dict[str, Shape] = {}
+
+    def add_child(self, name: str) -> "Shape":
+        child = self.children[name] = Shape(self._lists)
+        child.repeats = name in self._lists or name.partition(":")[2] in self._lists
+        return child
 
     def value(self, attributes: dict[str, str], content: Content) -> Any:
         """An element by itself, before it is made to `conform` with the others."""

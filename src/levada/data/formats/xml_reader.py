@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from levada.data.formats.options import ReadOptions
+from levada.data.formats.options import Counts, ReadOptions
+from levada.data.formats.origins import counted
 from levada.data.formats.xml_mapping import MAX_DEPTH, Content, Shape
 from levada.data.formats.xml_parser import Parser
 from levada.data.table import Table
@@ -15,28 +16,27 @@ MAX_VALUE_BYTES = 128 << 20
 _REMEMBERED_NAMES = 1000
 
 
-def read_xml(paths: Sequence[Path], options: ReadOptions) -> Any:
+def read_xml(paths: Sequence[Path], options: ReadOptions, counts: Counts | None = None) -> Any:
     if options.as_table or options.record_element:
-        return _table(paths, options.record_element)
+        return _table(paths, options, counts)
     if len(paths) > 1:
         message = f'{len(paths)} files match, but an XML value is one file; set "record_element" to join their rows'
         raise Failure(message, "invalid_config")
-    shape = Shape()
+    shape = Shape(options.lists or ())
     ((name, value),) = (element for part in _Elements(paths[0], shape).parts() for element in part)
     return {name: shape.conform(value)}
 
 
-def _table(paths: Sequence[Path], record_element: str | None) -> Table:
-    shape = Shape()
+def _table(paths: Sequence[Path], options: ReadOptions, counts: Counts | None) -> Table:
+    shape = Shape(options.lists or ())
     shape.is_object = True
     first_findings = 0
 
     def records() -> Iterator[Record]:
         nonlocal first_findings
-        for path in paths:
-            for part in _Records(path, shape, record_element).parts():
-                first_findings = first_findings or shape.findings()
-                yield from (shape.conform(value) or {} for _, value in part)
+        for part in counted(paths, lambda path: _Records(path, shape, options.record_element).parts(), counts, len):
+            first_findings = first_findings or shape.findings()
+            yield from (shape.conform(value) or {} for _, value in part)
 
     table = Table.from_records(records())
     # A late element may show that the early ones are lists or objects too.
@@ -74,8 +74,8 @@ class _Elements:
         if self._depth > MAX_DEPTH:
             raise self._parser.failure(f"elements may be nested at most {MAX_DEPTH} deep", "limit_exceeded")
         if self._open:
-            known = self._open[-1][0].children
-            self._open.append((known.get(name) or known.setdefault(name, Shape()), attributes, []))
+            parent = self._open[-1][0]
+            self._open.append((parent.children.get(name) or parent.add_child(name), attributes, []))
         elif self._wants(name):
             self._open.append((self._shape, attributes, []))
 

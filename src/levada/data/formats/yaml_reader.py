@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from levada.data.formats.content import read_text
-from levada.data.formats.options import ReadOptions
+from levada.data.formats.options import Counts, ReadOptions
+from levada.data.formats.origins import counted
 from levada.data.table import Table
 from levada.data.values import Record, describe
 from levada.data.yaml import Document, Malformed, Slip
@@ -14,9 +15,9 @@ from levada.problems import Failure
 MAX_YAML_BYTES = 64 * 2**20
 
 
-def read_yaml(paths: Sequence[Path], options: ReadOptions) -> Any:
+def read_yaml(paths: Sequence[Path], options: ReadOptions, counts: Counts | None = None) -> Any:
     if options.as_table:
-        return Table.from_records(row for path in paths for row in _rows(path, options))
+        return Table.from_records(counted(paths, lambda path: _rows(path, options), counts, lambda _: 1))
     if len(paths) > 1:
         message = f'{len(paths)} files match, but a YAML value is one file; set "as_table: true" to join their rows'
         raise Failure(message, "invalid_config")

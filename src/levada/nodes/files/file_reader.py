@@ -13,6 +13,7 @@ from levada.node import Context, Data, Effect, Example, FilePath, Node, Outputs,
 from levada.nodes.files._matches import find, may_fill_later, not_found
 
 Found = dict[str, os.stat_result]
+_NOTE = "files"
 
 
 class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
@@ -69,9 +70,11 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
             data = read_files(files, self, is_glob=str(self.path.path) not in chosen) if files else []
         except OSError as error:
             raise disk_failure(error, "read", error.filename or self.path.path) from None
+        if isinstance(data, Table) and str(self.path.path) not in chosen:
+            context.note(_NOTE, [self.path.pattern, list(chosen)])
         if self.incremental:
             if isinstance(data, Table):
-                # A resume must not choose again, among files that have come since.
+                # What is kept says that these versions were read, so a resume must not read later ones.
                 data.spool()
             seen = {name: version for name, version in (context.kept or {}).items() if os.path.exists(name)}
             context.keep(seen | {name: _version(status) for name, status in chosen.items()})
@@ -81,6 +84,10 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
         found = find(path)
         if not found and not (self.incremental and may_fill_later(path)):
             raise not_found(path)
+        # A resume makes the table again, and must leave out the files that have come since.
+        pattern, names = context.notes.get(_NOTE, (None, ()))
+        if pattern == path.pattern and all(name in found for name in names):
+            return {name: found[name] for name in names}
         seen = (context.kept or {}) if self.incremental else {}
         due = [(name, status) for name, status in found.items() if seen.get(name) != _version(status)]
         if self.max_files and len(due) > self.max_files:
