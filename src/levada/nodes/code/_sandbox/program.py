@@ -1,0 +1,70 @@
+"""What the engine sends to a worker: the code and its limits."""
+
+from datetime import datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+
+from levada.problems import Failure
+
+if TYPE_CHECKING:
+    from levada.nodes.code._sandbox.host import Host
+
+Language = Literal["javascript", "typescript", "python"]
+FAILED = "CODE_EXECUTION_FAILED"
+MEGABYTE = 2**20
+_LONGEST_MESSAGE = 2_000
+_LONGEST_EXCERPT = 100
+
+
+class Interpreter(Protocol):
+    def call(self, inputs: Any, host: "Host") -> Any:
+        """Run the program in a fresh state."""
+
+
+class Program(NamedTuple):
+    language: Language
+    code: str
+    memory_limit_mb: int
+    output_limit_mb: int
+
+    def failure(self, message: str, line: int | None = None) -> Failure:
+        place = ""
+        if line is not None:
+            lines = self.code.rstrip().split("\n")
+            line = min(line, len(lines))
+            place = f" at line {line} ({_cut(lines[line - 1].strip(), _LONGEST_EXCERPT)})"
+        return Failure(f"the code failed{place}: {_cut(message, _LONGEST_MESSAGE)}", FAILED)
+
+    def out_of_memory(self, line: int | None = None) -> Failure:
+        return self.failure(f'it needs more than {self.memory_limit_mb} MB of memory; raise "memory_limit_mb"', line)
+
+    def check_output(self, size: int) -> None:
+        if size > self.output_limit_mb * MEGABYTE:
+            raise self.failure(f'its result is larger than {self.output_limit_mb} MB; raise "output_limit_mb"')
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
+def prepare(program: Program) -> None:
+    """Do what is done once in a worker, which the time limit does not count."""
+    _interpreter(program)
+
+
+def execute(program: Program, inputs: Any, now: datetime) -> Any:
+    from levada.nodes.code._sandbox.host import Host
+
+    return _interpreter(program).call(inputs, Host(now))
+
+
+@lru_cache
+def _interpreter(program: Program) -> Interpreter:
+    if program.language == "python":
+        from levada.nodes.code._sandbox.python import Python
+
+        return Python(program)
+    from levada.nodes.code._sandbox.javascript import JavaScript
+    from levada.nodes.code._sandbox.typescript import TypeScript
+
+    return TypeScript(program) if program.language == "typescript" else JavaScript(program, program.code)

@@ -1,0 +1,66 @@
+import asyncio
+from functools import partial
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from levada.data.lazy import holds_lazy, loaded
+from levada.node import Context, Data, Duration, Example, Failure, Node
+from levada.node.setting_types import Verbatim
+from levada.nodes.code._sandbox.program import FAILED, Language, Program, execute, prepare
+from levada.workers import lease
+
+Megabytes = Annotated[int, Meta(ge=1, le=1_000_000)]
+
+
+class SandboxedCode(Node, type="code", effect="pure"):
+    """Run JavaScript, TypeScript or Python in a sandbox: a fresh state, and no files, network or environment.
+
+    `utils` has functions for dates, ids, hashes, base64 and grouping. What the code prints goes to the run's log.
+    """
+
+    code: Annotated[str, Verbatim()]
+    """Defines `run(inputs, utils)` or exports a default function, which may be async."""
+    language: Language = "javascript"
+    """What the code is written in."""
+    field_mappings: dict[str, Any] | None = None
+    """What `inputs` is, in place of the step's input."""
+    time_limit: Duration = 30
+    """The longest that a call may take."""
+    memory_limit_mb: Megabytes = 128
+    """The most memory that a call may use, its inputs included."""
+    output_limit_mb: Megabytes = 32
+    """The largest result."""
+
+    ports = {"out": "What the function returns."}
+
+    async def run(self, context: Context, data: Data = None) -> Any:
+        inputs = data if self.field_mappings is None else self.field_mappings
+        if holds_lazy(inputs):
+            inputs = await context.in_thread(partial(loaded, inputs))
+        program = Program(self.language, self.code, self.memory_limit_mb, self.output_limit_mb)
+        try:
+            async with lease(context.log) as worker:
+                await worker.call(prepare, program)
+                async with asyncio.timeout(self.time_limit):
+                    return await worker.call(execute, program, inputs, context.now())
+        except TimeoutError:
+            raise Failure(f'the code ran for more than {self.time_limit:g} s; raise "time_limit"', "timeout") from None
+
+    examples = [
+        Example(
+            {"code": "function run(order) { return order.lines.map((line) => line.sku).join('+') }"},
+            given={"lines": [{"sku": "A1"}, {"sku": "B2"}]},
+            out="A1+B2",
+        ),
+        Example(
+            {
+                "language": "python",
+                "field_mappings": {"name": "{{ data.name }}"},
+                "code": "def run(inputs, utils):\n    return utils.base64_encode(inputs['name'])",
+            },
+            given={"name": "Porto"},
+            out="UG9ydG8=",
+        ),
+        Example({"code": "function run() { throw new Error('no stock') }"}, fails=FAILED),
+    ]
