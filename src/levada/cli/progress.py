@@ -64,4 +64,6 @@ def _detail(run: ActiveRun, name: str) -> str:
     step = run.scope.running.get(name)
     if step and (parked := step.parked) and parked.until:
         return f" until {local_time(datetime.fromtimestamp(parked.until, UTC))}"
+    if step and step.tally:
+        return f", {step.tally}"
     return f", {step.iterations:,} done" if step and step.iterations else ""

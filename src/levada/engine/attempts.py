@@ -1,6 +1,7 @@
 """Calling a node: attempts, the pauses between them, and the commit that comes before a write."""
 
 import random
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -42,18 +43,19 @@ async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
     return outputs
 
 
-async def attempt_with_retries(step: "StepRun", call: Call, retry: Retry) -> dict[str, Any]:
+async def attempt_with_retries(
+    step: "StepRun", once: Callable[[], Awaitable[dict[str, Any]]], retry: Retry
+) -> dict[str, Any]:
     clock = step.run.clock
     if step.record and step.record.until and step.attempts:
         await step.park(step.record.until, attempts=step.attempts)
     while True:
         try:
             async with clock.deadline(clock.now(), retry.timeout, "the attempt"):
-                return await attempt(step, call)
+                return await once()
         except Exception as error:
             failure = step.last_failure = as_failure(error)
-            is_own = failure.step in (None, step.path)
-            if not (is_own and failure.retryable) or step.attempts >= retry.attempts or step.halted:
+            if not (step.answers_for(failure) and failure.retryable) or step.attempts >= retry.attempts or step.halted:
                 raise failure from None
         pause = max(pause_after(step.attempts, retry), failure.retry_after or 0)
         step.log(f"attempt {step.attempts} failed, and the next is in {pause:.3g} s: {failure.message}", "warning")

@@ -30,7 +30,8 @@ class Frontier:
             for successor in each.successors:
                 count = self._counts[successor] = self._counts.get(successor, 0) + 1
                 if count == len(successor.waits_for):
-                    (ending if successor.id in self._done else self.ready).append(successor)
+                    # A step that takes a stream has ended with the stream's root.
+                    (ending if successor.id in self._done or successor.parent else self.ready).append(successor)
 
 
 def are_live(edges: Iterable[Edge], ports_of: PortsOf) -> bool:
@@ -52,9 +53,11 @@ def is_skipped(step: Step, ports_of: PortsOf) -> bool:
 def still_valid(graph: Graph, ended: Collection[str], unspooled: Collection[str]) -> set[str]:
     """Of the steps that ended before a resume, all but those whose tables are needed and were never kept."""
     needed = {name for result in graph.results.values() for name in result.names}
+    broken = [step.tree for step in graph.steps.values() if any(member.id not in ended for member in step.tree)]
+    restarting = {member.id for tree in broken for member in tree}
     valid = set()
     for step in reversed(graph.steps.values()):
-        if step.id not in ended or (step.id in unspooled and step.id in needed):
+        if step.id not in ended or step.id in restarting or (step.id in unspooled and step.id in needed):
             needed |= step.names
         else:
             valid.add(step.id)

@@ -10,6 +10,7 @@ from levada.engine.decide import Frontier, still_valid
 from levada.engine.environment import ResultNames
 from levada.engine.fusion import OpenSteps, spool_within
 from levada.engine.step import StepRun
+from levada.engine.tree import TreeRun
 from levada.flow.model import Graph, Result
 from levada.node.reading import Pending
 from levada.problems import Failure
@@ -126,7 +127,8 @@ class Scope:
                 await self._go_together(frontier)
                 continue
             # Every other step waits for this one, so it needs no task of its own.
-            step = StepRun(self, ready.pop(), task)
+            turn = ready.pop()
+            step = (TreeRun if turn.tree else StepRun)(self, turn, task)
             try:
                 await step.go()
             finally:
@@ -140,7 +142,7 @@ class Scope:
         try:
             while self.running or (len(frontier.ready) > 1 and not self.halted):
                 for ready in () if self.halted else frontier.ready:
-                    step = StepRun(self, ready, None)
+                    step = (TreeRun if ready.tree else StepRun)(self, ready, None)
                     step.task = asyncio.create_task(step.go())
                     step.task.add_done_callback(lambda _, step=step: ended.put_nowait(step))  # type: ignore[misc]
                 frontier.ready.clear()

@@ -30,6 +30,8 @@ class StepRun(StepContext):
     ended_at = 0.0
     is_remade = False
     """It had ended before a resume, and runs only to give its tables again."""
+    tally: object = None
+    """For a stream step: its counts so far, which `str` shows."""
     last_failure: Failure | None = None
     tables: dict[str, Table] = {}
     scans: list[tuple[str, Table]] = []
@@ -76,25 +78,36 @@ class StepRun(StepContext):
     async def _work(self) -> dict[str, Any] | None:
         step, scope = self.step, self.scope
         if self.record and self.record.is_writing and step.keys.on_crash == "fail":
-            raise Failure(
-                "the run stopped while this step was writing, so the write may or may not have happened; find out "
-                f"which, then run `levada resume {self.run.id}` with --repeat or --assume-done",
-                "outcome_unknown",
-            )
+            raise self.outcome_unknown()
         may_block = step.is_slow_to_prepare or not scope.lazy.isdisjoint(step.names)
-        call = await self.in_thread(partial(self._prepare, True)) if may_block else self._prepare(False)
+        call = await self.in_thread(partial(self.prepare, True)) if may_block else self.prepare(False)
         if call is None:
             return None
         if scope.open:
             await scope.open.settle(step.waits_for - step.fuses_with)
         retry = step.keys.retry
-        outputs = await (attempt_with_retries(self, call, retry) if retry else attempt(self, call))
+        outputs = await (
+            attempt_with_retries(self, partial(self._attempt, call), retry) if retry else self._attempt(call)
+        )
         if scope.open and (not self.tables or is_computed(self.tables)):
             await scope.open.settle(step.fuses_with)
             scope.open.end_computed()
         return outputs
 
-    def _prepare(self, may_block: bool) -> Call | None:
+    _attempt = attempt
+
+    def outcome_unknown(self) -> Failure:
+        return Failure(
+            "the run stopped while this step was writing, so the write may or may not have happened; find out "
+            f"which, then run `levada resume {self.run.id}` with --repeat or --assume-done",
+            "outcome_unknown",
+        )
+
+    def answers_for(self, failure: Failure) -> bool:
+        """Whether another attempt of this step could mend it. A table's rows may fail their reader."""
+        return failure.step in (None, self.path)
+
+    def prepare(self, may_block: bool) -> Call | None:
         given = gather_inputs(self)
         return None if given is None else prepare(self, given, may_block)
 

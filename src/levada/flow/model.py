@@ -81,6 +81,13 @@ class Step(Reader):
         self.outlives = False
         """Its tables cross a wait or enter a loop's body."""
 
+        self.tree: list[Step] = []
+        """For the root of a stream: all its steps, each after its parent, itself first."""
+        self.parent: Step | None = None
+        """The step whose stream it takes."""
+        self.is_spooled = False
+        """Something that takes no stream reads its `out`."""
+
     @cached_property
     def requires(self) -> tuple[Edge, ...]:
         """It is skipped if any of these is dead."""

@@ -4,10 +4,12 @@ from graphlib import CycleError, TopologicalSorter
 
 from levada.flow.model import Reader, Result, Step
 from levada.flow.report import Place
+from levada.flow.trees import group_streams
 
 
 def ordered(steps: dict[str, Step], results: list[Result], place: Place) -> dict[str, Step]:
     """The steps, each after those that it waits for. Reports every cycle."""
+    group_streams(steps, place)
     edges = {name: sorted(step.waits_for) for name, step in steps.items()}
     while True:
         try:

@@ -61,6 +61,7 @@ class Declaration:
         waits: bool = False,
         joins: bool = False,
         decides: bool = False,
+        streams: Literal["gives", "passes", "takes"] | None = None,
     ) -> None:
         self.node = node
         self.type = type
@@ -76,6 +77,8 @@ class Declaration:
         """It runs unless all its edges are dead, where others are skipped if any is."""
         self.decides = decides
         """Its `out` fires whatever it decides, so a step wired to that alone is likely a slip."""
+        self.streams = streams
+        """What it does with a stream. Its `run` gives a `Stage`, which runs together with those connected to it."""
         self.is_async = inspect.iscoroutinefunction(node.run)
 
     @cached_property

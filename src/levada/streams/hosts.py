@@ -1,0 +1,58 @@
+"""Where a segment runs. A host takes one call at a time: `submit`, and then `result`."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+from levada.streams.segment import Report, Segment
+
+if TYPE_CHECKING:
+    from levada.workers import Worker
+
+
+class Host(Protocol):
+    def submit(self, method: str, *arguments: Any) -> None: ...
+
+    def result(self) -> Report: ...
+
+
+class MainHost:
+    def __init__(self, segment: Segment) -> None:
+        self._segment = segment
+
+    def submit(self, method: str, *arguments: Any) -> None:
+        self._call = method, arguments
+
+    def result(self) -> Report:
+        method, arguments = self._call
+        report: Report = getattr(self._segment, method)(*arguments)
+        return report
+
+
+class WorkerHost:
+    def __init__(self, segment: Segment, worker: "Worker") -> None:
+        self._segment = segment
+        self._worker = worker
+
+    def submit(self, method: str, *arguments: Any) -> None:
+        if method == "start":
+            self._worker.submit(_start, self._segment)
+        else:
+            self._worker.submit(_call, method, *arguments)
+
+    def result(self) -> Report:
+        report: Report = self._worker.result()
+        return report
+
+
+_hosted: list[Segment] = []
+"""In a worker: the segment that it runs, from `start` to `finalize`."""
+
+
+def _start(segment: Segment) -> Report:
+    _hosted[:] = [segment]
+    return segment.start()
+
+
+def _call(method: str, *arguments: Any) -> Report:
+    segment = _hosted.pop() if method == "finalize" else _hosted[0]
+    report: Report = getattr(segment, method)(*arguments)
+    return report

@@ -1,0 +1,154 @@
+"""Neighbouring stages that run as one loop, in the main process or in a worker. Users' code is called only here."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from levada.data.work import Cancelled, current_work
+from levada.problems import Failure
+from levada.streams.awaiting import Awaiter
+from levada.streams.classes import Bulker, Extractor, StreamStep
+from levada.streams.items import copied, members, part_of, shown
+from levada.streams.loop import Loop
+from levada.streams.stage import Stage
+from levada.workers import user_failure
+
+_USERS_ERRORS = (Exception, SystemExit, asyncio.CancelledError)
+
+
+class Fault(NamedTuple):
+    path: str
+    failure: Failure
+    item: str | None = None
+    """How the item at fault is shown. It is the last that the stage took."""
+
+
+class Report(NamedTuple):
+    """What one call of a segment has done. Stages are named by path."""
+
+    taken: dict[str, int] = {}
+    given: dict[str, int] = {}
+    holding: frozenset[str] = frozenset()
+    """Bulkers that are left with part of a bulk."""
+    outlets: dict[str, list[Any]] = {}
+    checkpoint: Any = None
+    fault: Fault | None = None
+
+
+class Segment:
+    def __init__(self, stages: Sequence[Stage], outlets: Mapping[str, str], checkpoint: Any) -> None:
+        self._stages = stages
+        self._outlets = outlets
+        self._checkpoint = checkpoint
+        self._started: list[tuple[str, Any]] = []
+        self._source: Iterator[Any] = iter(())
+        self._extract: Callable[[], Any] | None = None
+        """Until it has been called."""
+
+    def start(self) -> Report:
+        self._awaiter = Awaiter()
+        self._stop: list[bool] = []
+        self._names: dict[str, Any] = {"stop": self._stop, "Cancelled": Cancelled}
+        self._names |= {each.__name__: each for each in (copied, members, part_of)}
+        for at, stage in enumerate(self._stages):
+            try:
+                self._start(at, stage)
+            except _USERS_ERRORS as error:
+                return Report(fault=Fault(stage.path, _as_failure(error)))
+        keyed = [self._names[f"key{at}"] is not None for at in range(len(self._stages))]
+        self._loop = Loop(self._stages, self._outlets, keyed)
+        exec(self._loop.compiled(), self._names)
+        return Report()
+
+    def _start(self, at: int, stage: Stage) -> None:
+        doer, function = _doer_of(stage)
+        work = function and self._awaiter.plain(function)
+        self._names[f"work{at}"] = work
+        self._names[f"key{at}"] = stage.input_key or getattr(doer, "input_key", None)
+        if stage.kind is Bulker:
+            self._names |= {f"bulk{at}": [], f"size{at}": stage.size}
+        if function and work and stage.kind is Extractor:
+            doer.last_checkpoint, doer._offered_checkpoint = self._checkpoint, None
+            takes_input = stage.input is not None and inspect.signature(function).parameters
+            self._extract = (lambda: work(copied(stage.input))) if takes_input else work
+        self._hook(doer, "start")
+        self._started.append((stage.path, doer))
+
+    def _hook(self, doer: Any, name: str) -> None:
+        if hook := getattr(doer, name, None):
+            self._awaiter.plain(hook)()
+
+    def pull(self, count: int) -> Report:
+        """Have the extractor give so many items. If it gives fewer, it has no more."""
+        path, extractor = self._started[0]
+        if self._extract:
+            try:
+                self._source, self._extract = members(self._extract()), None
+            except _USERS_ERRORS as error:
+                return Report(fault=Fault(path, _as_failure(error)))
+        return self.push(islice(self._source, count))._replace(checkpoint=extractor._offered_checkpoint)
+
+    def push(self, items: Iterable[Any], is_last: bool = False) -> Report:
+        """With `is_last`, bulkers give up what they hold."""
+        outlets: list[list[Any]] = [[] for _ in self._outlets]
+        with current_work().interruptible(lambda: self._stop.append(True)):
+            try:
+                counts = self._names["run"](items, outlets, is_last)
+            except _USERS_ERRORS as error:
+                return self._blame(error)
+        return self._report(counts)._replace(outlets=dict(zip(self._outlets, outlets, strict=True)))
+
+    def _report(self, counts: Mapping[str, Any]) -> Report:
+        paths = [stage.path for stage in self._stages]
+        return Report(
+            {paths[at]: counts[name] for at, name in self._loop.takes.items()},
+            {paths[at]: counts[name] for at, name in self._loop.gives.items()},
+            frozenset(paths[at] for at in self._loop.bulkers if self._names[f"bulk{at}"]),
+        )
+
+    def _blame(self, error: BaseException) -> Report:
+        """The line that the loop had reached tells the stage and the item."""
+        trace = error.__traceback__ and error.__traceback__.tb_next
+        assert trace
+        line, variables = self._loop.lines[trace.tb_lineno - 1], trace.tb_frame.f_locals
+        item = shown(variables[line.edge.item]) if line.edge else None
+        return self._report(variables)._replace(fault=Fault(self._stages[line.at].path, _as_failure(error), item))
+
+    def finalize(self) -> Report:
+        """Every stage that has started is finalized, whatever becomes of the others."""
+        faults = []
+        for path, doer in self._started:
+            try:
+                try:
+                    self._close_source()
+                finally:
+                    self._hook(doer, "finalize")
+            except _USERS_ERRORS as error:
+                faults.append(Fault(path, _as_failure(error)))
+        self._awaiter.close()
+        return Report(fault=faults[0] if faults else None)
+
+    def _close_source(self) -> None:
+        if isinstance(self._source, Generator):
+            self._source.close()
+
+
+def _doer_of(stage: Stage) -> tuple[Any, Callable[..., Any] | None]:
+    """The object that has the hooks, and the function that does the work."""
+    kind, method = stage.kind, stage.kind.method_name
+    code = stage.code.load() if stage.code else kind
+    doer = code() if isinstance(code, type) else code
+    if method and hasattr(doer, method):
+        return doer, getattr(doer, method)
+    if method and callable(doer) and not isinstance(doer, StreamStep):
+        return kind(), doer
+    if not method and isinstance(doer, kind):
+        return doer, None
+    wanted = f'a function, or a class with the method "{method}"' if method else f"a subclass of {kind.__name__}"
+    raise Failure(f"its code must be {wanted}, which {type(doer).__name__} is not", "invalid_config")
+
+
+def _as_failure(error: BaseException) -> Failure:
+    return error if isinstance(error, Failure) else user_failure(error)
