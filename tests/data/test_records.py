@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from random import Random
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -160,3 +161,12 @@ def test_sparse_records_keep_each_value_in_its_row():
     records = [{f"k{at % 40}": values[at % 5], f"mixed{at % 33}": values[at % 2]} for at in range(200)]
     blank = {key: None for record in records for key in record}
     assert Table.from_records(records).load() == [blank | record for record in records]
+
+
+@pytest.mark.parametrize("spooled", [False, True])
+def test_large_rows_come_a_few_to_a_batch(spooled):
+    table = Table.from_records({"text": Random(n).randbytes(2**19).hex()} for n in range(64))
+    if spooled:
+        table.spool()
+    sizes = [batch.num_rows for batch in table.batches()]
+    assert (sum(sizes), max(sizes) <= 16) == (64, True)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from levada.data.columns import Column, Relation, Select, Term, quote
@@ -21,6 +22,9 @@ ArrowRows: TypeAlias = "pa.Table | Callable[[], pa.RecordBatchReader]"
 Cell: TypeAlias = tuple[int, int]
 """A column of an input: the input's place among the inputs, and the column's position."""
 
+BATCH_BYTES = 16 * 2**20
+"""Large rows move in batches of about this size, however few rows that is."""
+
 # Both are random, so that no text in a user's data or expression can pass for them.
 _MARK = os.urandom(6).hex()
 _ALIAS = f"r{os.urandom(3).hex()}_"
@@ -32,6 +36,18 @@ _serials = count()
 
 def fresh(prefix: str) -> str:
     return f"{prefix}_{next(_serials)}"
+
+
+class Kept(NamedTuple):
+    """Batches in an Arrow stream file: a maker of readers that knows how large its rows are."""
+
+    path: Path
+    row_bytes: int
+
+    def __call__(self) -> "pa.RecordBatchReader":
+        import pyarrow as pa
+
+        return pa.ipc.open_stream(pa.OSFile(str(self.path)))
 
 
 class Recipe(NamedTuple):

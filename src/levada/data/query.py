@@ -10,7 +10,7 @@ import msgspec
 from levada.data import database
 from levada.data.columns import Column
 from levada.data.database import Cursor
-from levada.data.definition import ArrowRows, raised
+from levada.data.definition import BATCH_BYTES, ArrowRows, Kept, raised
 from levada.data.faults import machine_failure, row_failure
 from levada.data.plan import Plan
 from levada.data.work import current_work
@@ -78,7 +78,7 @@ def stream(table: "Table") -> "tuple[tuple[Column, ...], pa.RecordBatchReader]":
         try:
             with cursor, feeding(plan, cursor):
                 with current_work().interruptible(cursor.interrupt):
-                    reader = cursor.sql(plan.sql()).to_arrow_reader(BATCH_ROWS)
+                    reader = cursor.sql(plan.sql()).to_arrow_reader(_batch_rows(plan))
                 yield reader.schema
                 while True:
                     with current_work().interruptible(cursor.interrupt):
@@ -92,6 +92,20 @@ def stream(table: "Table") -> "tuple[tuple[Column, ...], pa.RecordBatchReader]":
 
     rows = batches()
     return plan.columns, pa.RecordBatchReader.from_batches(next(rows), rows)
+
+
+def _batch_rows(plan: Plan) -> int:
+    """DuckDB cuts a stream by rows alone, so they are as many as suit the largest that a source is known to have."""
+    sizes = [1]
+    for table, definition in plan.definitions.items():
+        if table.spooled:
+            sizes.append(table.spooled.row_bytes())
+        for rows in definition.arrows.values():
+            if isinstance(rows, Kept):
+                sizes.append(rows.row_bytes)
+            elif not callable(rows):
+                sizes.append(rows.nbytes // max(rows.num_rows, 1))
+    return max(1, min(BATCH_ROWS, BATCH_BYTES // max(sizes)))
 
 
 def touch_all(cursor: Cursor, plan: Plan) -> int:

@@ -14,12 +14,14 @@ from levada.data import codec
 from levada.data.arrow import by_position, column_of, in_zone
 from levada.data.cells import as_records, to_values
 from levada.data.columns import MAX_COLUMNS, Column
+from levada.data.definition import BATCH_BYTES, Kept
 from levada.data.inference import Evidence, keys_of
 from levada.data.values import Record, describe, from_json
 from levada.data.work import current_work
 from levada.problems import Failure
 
 BATCH_ROWS = 8192
+_WEIGHED_EVERY = 16
 _SPARSE = 16
 """Records with fewer than one in so many of their keys are gone through by value, and not once for each key."""
 
@@ -111,11 +113,36 @@ def _in_field(name: str) -> Iterator[None]:
 
 def _batched(records: Iterable[Record]) -> Iterator[list[Record]]:
     rest, start = iter(records), 0
-    while batch := list(islice(rest, BATCH_ROWS)):
+    while batch := _next_batch(rest):
         current_work().checkpoint()
         check_records(batch, start)
         yield batch
         start += len(batch)
+
+
+def _next_batch(records: Iterator[Record]) -> list[Record]:
+    """So many rows or so many bytes, as judged by one record in every few."""
+    batch: list[Record] = []
+    size = 0
+    while len(batch) < BATCH_ROWS and size < BATCH_BYTES and (few := list(islice(records, _WEIGHED_EVERY))):
+        batch += few
+        size += _weight(few[0]) * len(few)
+    return batch
+
+
+def _weight(record: Record) -> int:
+    """Roughly its bytes. The count stops at a batch's, so a value that holds itself has one too."""
+    size = 0
+    pending: list[Any] = [record]
+    for value in pending:
+        if isinstance(value, str | bytes):
+            size += len(value)
+        elif isinstance(value, dict | list):
+            size += 8 * len(value)
+            if size >= BATCH_BYTES:
+                break
+            pending.extend(value.values() if isinstance(value, dict) else value)
+    return size
 
 
 def check_records(items: list[Any], start: int) -> None:
@@ -145,11 +172,13 @@ def spill(records: Iterable[Record]) -> tuple[tuple[Column, ...], Scan]:
 def keep(reader: pa.RecordBatchReader, path: Path | None = None) -> Scan:
     """Put the batches in a file, by default a new one of the run's, to be read any number of times."""
     path = path or current_work().new_file(".arrows")
+    row_bytes = 0
     with pa.ipc.new_stream(str(path), reader.schema) as writer:
         for batch in reader:
             current_work().checkpoint()
             writer.write_batch(batch)
-    return lambda: pa.ipc.open_stream(pa.OSFile(str(path)))
+            row_bytes = max(row_bytes, batch.nbytes // max(batch.num_rows, 1))
+    return Kept(path, row_bytes)
 
 
 def _holding(batches: Iterable[list[Record]], path: Path) -> Iterator[list[Record]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +15,10 @@ if TYPE_CHECKING:
 
 GROUP_ROWS = 32_768
 """Rows to a row group, which is what reading any one row costs."""
+GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"
+"""The option of COPY that ends a group of large rows sooner, as a group is held in memory whole."""
 
+_SHRINKAGE = 4
 _ROUNDED = re.compile(r"""("[^"]*"|'[^']*')|\b(?:U?HUGEINT|INTERVAL|BIGNUM|BIT)\b(?! \w)""")
 """Types that Parquet would change, outside the quoted names within a nested type."""
 
@@ -32,6 +36,12 @@ class Spool(NamedTuple):
         part = "" if stop is None else f" WHERE file_row_number >= {start} AND file_row_number < {stop}"
         return Select(fields, f"FROM read_parquet({quote_path(self.path)}, hive_partitioning = false){part}")
 
+    def row_bytes(self) -> int:
+        """An estimate from the size of the file, which is compressed."""
+        with suppress(FileNotFoundError):
+            return _SHRINKAGE * self.path.stat().st_size // max(self.length, 1)
+        return 0
+
 
 def write(path: Path, cursor: "Cursor", plan: "Plan") -> Spool:
     return copy(path, cursor, plan.columns, plan.sql)
@@ -42,7 +52,7 @@ def copy(
 ) -> Spool:
     """Spool any rows. `query` completes a SELECT over `c0`, `c1`, ..."""
     fields = ", ".join(f"{_stored(column, f'c{at}')} AS c{at}" for at, column in enumerate(columns))
-    options = f"FORMAT parquet, ROW_GROUP_SIZE {GROUP_ROWS}, USE_TMP_FILE false"
+    options = f"FORMAT parquet, ROW_GROUP_SIZE {GROUP_ROWS}, {GROUP_BYTES}, USE_TMP_FILE false"
     counted = cursor.execute(
         f"COPY ({query(f'SELECT {fields or 1}')}) TO {quote(str(path))} ({options})", parameters
     ).fetchall()

@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from levada.data.formats import xlsx_sheet
+from levada.data.formats import xlsx_sheet, xlsx_survey
 from levada.data.formats.options import ReadOptions
 from levada.data.formats.xlsx_reader import read_xlsx
 from levada.problems import Failure
@@ -220,3 +220,26 @@ def test_a_file_of_another_kind_is_explained(tmp_path, content, advice):
 
 def test_a_damaged_sheet_is_explained(save):
     assert "is damaged" in refusal(rewritten(save(["a"], [1]), "</sheetData>.*", ""))
+
+
+def test_a_negative_number_formatted_as_a_date_is_refused(save):
+    def formatted(number_format):
+        return save(["a"], [5], [-5], change=lambda book: setattr(book.active["A3"], "number_format", number_format))
+
+    assert column(formatted("0.00")) == [5, -5]
+    assert "cell A3: a negative number" in refusal(formatted("yyyy-mm-dd"))
+
+
+@pytest.mark.parametrize("piece_bytes", [7, 2**20])
+def test_a_long_shared_text_counts_in_every_cell_that_shows_it(piece_bytes, save, monkeypatch):
+    monkeypatch.setattr(xlsx_survey, "MAX_REPEATED_BYTES", 10_000)
+    monkeypatch.setattr(xlsx_survey, "_PIECE_BYTES", piece_bytes)
+
+    def repeating(times):
+        path = rewritten(save(["a"], *[[1]] * times), 't="n"', 't="s"')
+        with ZipFile(path, "a") as archive:
+            archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>a</t></si><si><t>{'x' * 1000}</t></si></sst>")
+        return path
+
+    assert column(repeating(9)) == ["x" * 1000] * 9
+    assert "of long texts" in refusal(repeating(11))

@@ -165,3 +165,11 @@ def test_other_columns_keep_their_types_and_metadata(out_of, tagged):
 def test_a_table_without_rows_keeps_its_columns(out_of):
     rows = Table.from_arrow(pa.table({"v": pa.array([], pa.string())}))
     assert out_of("data_normalizer", rules({"action": "title_case"}), rows).columns == rows.columns
+
+
+@pytest.mark.parametrize("filled", [date(2026, 1, 2), datetime(2026, 1, 2), datetime(2026, 1, 2, tzinfo=UTC)])
+def test_text_fills_a_field_of_dates_only_as_a_date(filled, out_of, error_of, kind):
+    rows = kind([{"day": filled}, {"day": None}])
+    rule = {"field": "day", "action": "fill_null"}
+    assert out_of("data_normalizer", {"rules": [rule | {"value": "2026-01-02"}]}, rows) == [{"day": filled}] * 2
+    assert '"to_text" rule first' in error_of("data_normalizer", {"rules": [rule | {"value": "unknown"}]}, rows)

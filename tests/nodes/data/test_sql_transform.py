@@ -229,3 +229,17 @@ def test_cancelling_interrupts_the_query():
             work.run(lambda: answer({"out": Sql(["SELECT sum(hash(range)) FROM range(1e13::BIGINT)"])}, {}))
     finally:
         done.set()
+
+
+def test_integers_in_templates_multiply_in_64_bits(query):
+    assert query("SELECT {{ 100000 }} * {{ 100000 }} AS n") == [{"n": 10**10}]
+
+
+def test_an_integer_in_a_template_suits_a_function_of_32_bits(query):
+    text = "SELECT round(1.26::DOUBLE, {{ 1 }}) AS n, born + {{ 1 }} AS day FROM input LIMIT {{ 1 }}"
+    assert query(text) == [{"n": 1.3, "day": date(1990, 5, 2)}]
+
+
+def test_records_without_fields_gain_none(query):
+    assert query("FROM input", [{}, {}]) == [{}, {}]
+    assert query("SELECT *, 1 AS n FROM input", [{}]) == [{"n": 1}]

@@ -8,6 +8,7 @@ from typing import Any
 from levada.data.columns import Column, Relation
 from levada.data.formats.options import WriteOptions
 from levada.data.formats.rows import typed_table
+from levada.data.spool import GROUP_BYTES
 from levada.data.table import Table
 from levada.data.values import Record
 from levada.problems import Failure
@@ -19,7 +20,7 @@ _ROUNDED = re.compile(r"\b(U?HUGEINT|INTERVAL)\b")
 def write_parquet(rows: list[Record] | Table, path: Path, options: WriteOptions) -> int:
     table = typed_table(rows, "Parquet")
     if _survive_copy(table.columns):
-        return table.copy_to(path, _named, "FORMAT parquet")
+        return table.copy_to(path, _named, f"FORMAT parquet, {GROUP_BYTES}")
     return _write_batches(table, path)
 
 

@@ -1,8 +1,9 @@
 """Open one sheet of a workbook, and give its header and rows."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import time
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from levada.data.formats.intake import HEAD_ROWS, column_names, doubtful_title, 
 from levada.data.formats.options import ReadOptions
 from levada.data.formats.xlsx_cells import column_letters
 from levada.data.formats.xlsx_columns import spelled
-from levada.data.formats.xlsx_survey import Survey
+from levada.data.formats.xlsx_survey import Survey, long_texts
 from levada.data.formats.zipped import open_zip
 from levada.data.work import current_work
 from levada.problems import Failure, listing, suggest
@@ -39,10 +40,13 @@ class _Tab(NamedTuple):
 
 class Sheet:
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self.place, grid, self._merges = _load(path, options)
+        self.place, grid, survey = _load(path, options)
+        self._merges = _merges(grid) if survey.has_merges else {}
         self._left = grid.start[1] if grid.start else 0
         rows = enumerate(grid.iter_rows(preserve_errors=True, empty_as_none=True), 1)
         self._rows: Iterator[Row] = islice(rows, options.skip_rows, None)
+        if survey.negatives:
+            self._rows = self._without_negative_dates(self._rows, survey.negatives.values())
         header = self._take_header(options)
         self.names = column_names(header)
         self.unnamed = {name for name, cell in zip(self.names, header, strict=True) if is_blank([cell])}
@@ -80,6 +84,18 @@ class Sheet:
     def address(self, position: int, row: int) -> str:
         return f"{self.place}, cell {column_letters(self._left + position)}{row}"
 
+    def _without_negative_dates(self, rows: Iterator[Row], negatives: Iterable[tuple[int, int]]) -> Iterator[Row]:
+        """Calamine takes any date below 1 for a time of day, and drops its sign."""
+        suspects: dict[int, list[int]] = {}
+        for number, column in negatives:
+            suspects.setdefault(number, []).append(column - self._left)
+        for number, cells in rows:
+            for position in suspects.get(number, ()):
+                if 0 <= position < len(cells) and isinstance(cells[position], time):
+                    fault = "a negative number is formatted as a date or a time; format it as a number, or mend it"
+                    raise Failure(f"{self.address(position, number)}: {fault}")
+            yield number, cells
+
     def _unmerged(self, rows: Iterator[Row]) -> Iterator[Row]:
         """A label that spans rows belongs to each of them. A number does not, or totals would count it again."""
         labels: dict[int, tuple[Any, int]] = {}
@@ -106,20 +122,29 @@ def _without_footer(rows: Iterator[Row], last_row: int, margin: int) -> Iterator
     yield from last[: len(last) - size]
 
 
-def _load(path: Path, options: ReadOptions) -> tuple[str, CalamineSheet, dict[int, list[tuple[int, int]]]]:
-    """What messages call the sheet; its grid; and by first row, the column and last row of each merge."""
+def _load(path: Path, options: ReadOptions) -> tuple[str, CalamineSheet, Survey]:
+    """What messages call the sheet, its grid, and what its XML showed."""
     _check_kind(path)
     with open_zip(path, str(path)) as archive, _damage_explained(path), path.open("rb") as file:
         tab = _chosen(_tabs(archive, path), options.sheet, path)
         place = f'{path}, sheet "{tab.name}"'
+        texts: dict[bytes, int] = {}
+        for name in archive.namelist():
+            if name.lower().endswith("sharedstrings.xml"):
+                with archive.open(name) as xml:
+                    texts |= long_texts(xml)
         with archive.open(tab.part) as xml:
-            has_merges = Survey(xml, place, options.skip_rows or 0).has_merges
+            survey = Survey(xml, place, options.skip_rows or 0, texts)
         with CalamineWorkbook.from_filelike(file) as book:
-            grid = book.get_sheet_by_name(tab.name, load_merged_cells=has_merges)
+            return place, book.get_sheet_by_name(tab.name, load_merged_cells=survey.has_merges), survey
+
+
+def _merges(grid: CalamineSheet) -> dict[int, list[tuple[int, int]]]:
+    """By first row, the column and last row of each merge."""
     merges: dict[int, list[tuple[int, int]]] = {}
-    for (top, left), (bottom, _) in grid.merged_cell_ranges if has_merges else ():
+    for (top, left), (bottom, _) in grid.merged_cell_ranges:
         merges.setdefault(top + 1, []).append((left, bottom + 1))
-    return place, grid, merges
+    return merges
 
 
 def _check_kind(path: Path) -> None:

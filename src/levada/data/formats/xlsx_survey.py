@@ -1,4 +1,4 @@
-"""Look over a sheet's XML for what calamine would not tell: the size of its grid, and formulas with no result.
+"""Look over a sheet's XML for what calamine would not tell: its size, formulas with no result, negative dates.
 
 Calamine makes room for every cell between the first and the last, and ends the process if there is none.
 """
@@ -18,6 +18,9 @@ _SPARSEST = 50
 """A grid that is not small needs a value in one of so many cells."""
 _PIECE_BYTES = 1 << 20
 _MAX_ROW_BYTES = 64 << 20
+MAX_REPEATED_BYTES = 1 << 30
+"""Long texts are stored once in the file, but once for each cell in memory."""
+_LONG_TEXT_BYTES = 256
 
 _PREFIX = rb"(?:[\w.-]+:)?"
 _ADDRESS = rb"""\sr\s*=\s*["']"""
@@ -30,18 +33,46 @@ _NO_RESULT = re.compile(
     rb"<%(p)bc\b([^<>]*+)>\s*<%(p)bf\b[^<>]*+(?:(?<=/)>|>[^<]*+</%(p)bf>)\s*(<%(p)bv\s*/>|<%(p)bv></%(p)bv>)?\s*</"
     % {b"p": _PREFIX}
 )
+_VALUE = rb"[^<>]*+>(?:\s*<%(p)bf\b[^<>]*+(?:(?<=/)>|>[^<]*+</%(p)bf>))?\s*<%(p)bv>\s*" % {b"p": _PREFIX}
+_SHARED = re.compile(rb"""t\s*=\s*["']s["']%b\+?0*([0-9]+)""" % _VALUE)
+_NEGATIVE = re.compile(rb"<%bc\s([^<>]*+)%b-" % (_PREFIX, _VALUE))
+_STYLE = re.compile(rb"""\bs\s*=\s*["']([0-9]+)""")
+_STRING = re.compile(rb"<%bsi[\s/>]" % _PREFIX)
 _IS_TEXT = re.compile(rb"""\st=["']str["']""")
 
 
+def long_texts(xml: IO[bytes]) -> dict[bytes, int]:
+    """The size of each of a workbook's shared texts that is long, by its number as a cell writes it."""
+    sizes, number, size, rest = {}, -1, 0, b""
+    while more := xml.read(_PIECE_BYTES):
+        current_work().checkpoint()
+        piece = rest + more
+        # A tag that is cut waits for its other half.
+        cut = piece.find(b"<", max(len(piece) - _LONG_TEXT_BYTES, piece.rfind(b">"), 0))
+        piece, rest = (piece, b"") if cut < 0 else (piece[:cut], piece[cut:])
+        for starts, length in enumerate(map(len, _STRING.split(piece))):
+            number, size = (number + 1, length) if starts else (number, size + length)
+            if size > _LONG_TEXT_BYTES and number >= 0:
+                sizes[b"%d" % number] = size
+    return sizes
+
+
 class Survey:
-    def __init__(self, xml: IO[bytes], place: str, skipped_rows: int) -> None:
+    def __init__(self, xml: IO[bytes], place: str, skipped_rows: int, long_texts: dict[bytes, int]) -> None:
         self._place = place
         self._height = self._width = self._filled = 0
+        self._repeated = 0
         self.has_merges = False
+        self.negatives: dict[bytes, tuple[int, int]] = {}
+        """For each style, the row number and column position of the first negative number that has it."""
         for piece in self._pieces(xml):
             self._measure(piece)
             if b"<f" in piece or b":f" in piece:
                 self._check_formulas(piece, skipped_rows)
+            if long_texts:
+                self._weigh(piece, long_texts)
+            if b">-" in piece:
+                self._note_negatives(piece, skipped_rows)
             self.has_merges = self.has_merges or b"mergeCell" in piece
         self._check_size()
 
@@ -69,6 +100,19 @@ class Survey:
             for row in _ROW.findall(piece):
                 self._height = max(self._height, int(row)) if row else self._height + 1
         self._width = max(self._width, width)
+
+    def _weigh(self, piece: bytes, long_texts: dict[bytes, int]) -> None:
+        self._repeated += sum(long_texts.get(number, 0) for number in _SHARED.findall(piece))
+        if self._repeated > MAX_REPEATED_BYTES:
+            message = f"{self._place} has over {MAX_REPEATED_BYTES >> 20:,} MB of long texts in its cells"
+            raise Failure(f"{message}; split the sheet, or save it as CSV", "limit_exceeded")
+
+    def _note_negatives(self, piece: bytes, skipped_rows: int) -> None:
+        for attributes in _NEGATIVE.findall(piece):
+            if (style := _STYLE.search(attributes)) and style[1] not in self.negatives:
+                address = re.search(rb"%b([A-Z]+)([0-9]+)" % _ADDRESS, b" " + attributes)
+                if address and int(address[2]) > skipped_rows:
+                    self.negatives[style[1]] = int(address[2]), _column_number(address[1]) - 1
 
     def _check_formulas(self, piece: bytes, skipped_rows: int) -> None:
         for attributes, empty_result in _NO_RESULT.findall(piece):

@@ -11,7 +11,7 @@ _FIELD = re.compile(r'\s*(?:"((?:[^"]|"")*)"|(\S+)) (.+)', re.DOTALL)
 _LONGEST = 2**31
 
 
-def _fields(struct: str) -> Iterator[tuple[str, str]]:
+def struct_fields(struct: str) -> Iterator[tuple[str, str]]:
     """The name and type of each field of a STRUCT type."""
     depth, start = 0, len("STRUCT(")
     for token in _TOKEN.finditer(struct):
@@ -29,7 +29,7 @@ def _position(operand: Operand) -> int:
 def probe(_: Builder, value: Operand, at: Operand) -> Operand:
     """`value[at]`, null where that is missing."""
     if value.kind == STRUCT:
-        for position, (name, kind) in enumerate(_fields(value.type), 1):
+        for position, (name, kind) in enumerate(struct_fields(value.type), 1):
             if name == at.fixed(str):
                 return Operand(f"struct_extract_at({value}, {position})", kind.strip('"'))
         raise NoSql(f'there is no key "{at.value}"')

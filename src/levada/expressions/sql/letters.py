@@ -55,5 +55,8 @@ def trimmed(name: str, text: Operand, characters: str | None = None) -> Operand:
     """`name` is trim, ltrim or rtrim. Given characters they are slow, so text with printable ends goes round them."""
     if characters is not None:
         return Operand(f"{name}({text.expect(VARCHAR)}, {quote(characters)})", VARCHAR)
-    clean = f"unicode({text}) BETWEEN 33 AND 126 AND unicode(({text})[-1]) BETWEEN 33 AND 126"
-    return Operand(f"(CASE WHEN {clean} THEN {text} ELSE {trimmed(name, text, _WHITE_SPACE)} END)", VARCHAR)
+    # Without characters they take only spaces, but quickly, and that seldom leaves any other work.
+    rest = Operand(f"{name}({text.expect(VARCHAR)})", VARCHAR)
+    ends = {"trim": (rest, f"{rest}[-1]"), "ltrim": (rest,), "rtrim": (f"{rest}[-1]",)}[name]
+    clean = " AND ".join(f"unicode({end}) BETWEEN 33 AND 126" for end in ends)
+    return Operand(f"(CASE WHEN {clean} THEN {rest} ELSE {trimmed(name, text, _WHITE_SPACE)} END)", VARCHAR)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable
-from datetime import date
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from levada.data.columns import Term
+from levada.data.values import describe
 from levada.expressions import Expression, Names
 from levada.node import Failure, Settings
 
@@ -76,11 +78,6 @@ class Trim(Rule, tag="trim"):
 
     source = "strip(record.value, characters)"
 
-    def term(self, value: Term, fail: Callable[[str], str]) -> Term:
-        # DuckDB's own trim takes only spaces, but quickly, and that seldom leaves any work for the thorough one.
-        is_spaces = value.type == "VARCHAR" and self.characters is None
-        return super().term(Term(f"trim({value.sql})", value.type) if is_spaces else value, fail)
-
 
 class CollapseSpaces(Rule, tag="collapse_spaces"):
     """One space for each run of white space, and none at the ends."""
@@ -126,9 +123,25 @@ class FillNull(Rule, tag="fill_null"):
     """A value for null. The field need not exist."""
 
     value: Any
-    """What takes the place of null."""
+    """What takes the place of null. In a field of dates or times, text must be one, in ISO 8601."""
 
     source = "default(record.value, value)"
+
+    def among(self, kind: str) -> "FillNull":
+        """The rule for a field of that SQL type. A flow file has no dates, so among dates or times text is one."""
+        if not isinstance(self.value, str) or kind not in ("DATE", "TIMESTAMP", "TIMESTAMPTZ"):
+            return self
+        with suppress(ValueError):
+            if kind == "DATE":
+                return replace(self, value=date.fromisoformat(self.value))
+            moment = datetime.fromisoformat(self.value)
+            if kind == "TIMESTAMPTZ":
+                return replace(self, value=moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC))
+            if not moment.tzinfo:
+                return replace(self, value=moment)
+        held = {"DATE": "dates", "TIMESTAMP": "times without a zone", "TIMESTAMPTZ": "times"}[kind]
+        advice = 'write one in ISO 8601, or put a "to_text" rule first'
+        raise Failure(f'cannot fill "{self.field}" with {describe(self.value)}, as it holds {held}; {advice}')
 
 
 class NullIf(Rule, tag="null_if"):

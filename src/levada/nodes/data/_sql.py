@@ -57,11 +57,11 @@ def outer_type(kind: str) -> str:
 
 def struct_parts(term: Term) -> dict[str, Term]:
     """The fields of a struct. Any other term has none."""
-    from levada.expressions.sql.access import _fields
+    from levada.expressions.sql.access import struct_fields
 
     if not (term.type.startswith("STRUCT(") and term.type.endswith(")")):
         return {}
     return {
         name: Term(f"struct_extract_at({term.sql}, {position})", outer_type(kind))
-        for position, (name, kind) in enumerate(_fields(term.type), 1)
+        for position, (name, kind) in enumerate(struct_fields(term.type), 1)
     }

@@ -1,8 +1,8 @@
 """Running a user's SQL, in a DuckDB instance that sees only the step's inputs."""
 
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +29,8 @@ from levada.nodes.data._result_types import WIDE_INTEGERS, narrowed, result_fiel
 _MANY_PARAMETERS = 200
 """Past this an IN list must be a join, though that reorders rows: else each row is compared with every member."""
 _MARK = "$template_{}"
+_NO_FIELDS = "(the rows have no fields)"
+"""SQL has no table without a column, so such an input has this one, which no result keeps."""
 _LEFT_OUT = "error('a column was reached without its name; name it in the query')"
 _PLACE = re.compile(r"\n\nLINE (\d+):.*", re.DOTALL)
 _INTERNALS = re.compile(r"^[\w ]+ Error: | when casting from source column c\d+|\n\tCandidate functions:.*", re.DOTALL)
@@ -44,7 +46,7 @@ class _Input(NamedTuple):
         """A column that is left out is still there for DuckDB to suggest, and can never pass for null."""
         held = {column.name: f"c{at}" for at, column in enumerate(self.plan.columns)}
         fields = [f"{held.get(name, _LEFT_OUT)} AS {identifier(name)}" for name in self.names]
-        return self.plan.sql(f"SELECT {', '.join(fields)}" if fields else None)
+        return self.plan.sql(f"SELECT {', '.join(fields) or f'true AS {identifier(_NO_FIELDS)}'}")
 
 
 def check_syntax(sql: Sql) -> None:
@@ -136,25 +138,34 @@ class _Session:
 
     def rows(self, port: str, sql: Sql, target: Path | None) -> Rows:
         text, values = sql.bind(_MARK.format)
-        parameters = {_MARK.format(number)[1:]: _parameter(value) for number, value in enumerate(values, 1)}
         try:
-            described = self._describe(text, parameters)
-            check_names([name for name, _ in described])
-            fields = [result_field(*each, f"c{at}", self._given) for at, each in enumerate(described)]
+            parameters, described = self._bind(text, values)
+            kept = [(at, name, kind) for at, (name, kind) in enumerate(described) if not name.startswith(_NO_FIELDS)]
+            check_names([name for _, name, _ in kept])
+            fields = [result_field(name, kind, f"c{at}", self._given) for at, name, kind in kept]
             columns = tuple(column for column, _ in fields)
             casts = ", ".join(f"{cast} AS c{at}" for at, (_, cast) in enumerate(fields))
-            names = ", ".join(f"c{at}" for at in range(len(fields)))
+            names = ", ".join(f"c{at}" for at in range(len(described)))
             # Nothing before the user's text breaks a line, so DuckDB's line numbers are the user's.
-            query = f"SELECT {casts} FROM ({text}\n) AS result({names})"
+            query = f"SELECT {casts or 1} FROM ({text}\n) AS result({names})"
             if target is None:
                 return self._load(columns, query, parameters)
             written = spool.copy(target, self._cursor, columns, lambda select: f"{select} FROM ({query})", parameters)
-            return self._narrow(written, [kind.id in WIDE_INTEGERS for _, kind in described])
+            return self._narrow(written, [kind.id in WIDE_INTEGERS for _, _, kind in kept])
         except duckdb.Error as error:
             if machine_failure(error):
                 raise
             query_name = "the query" if port == "out" else f'the query for "{port}"'
             raise Failure(f"{query_name} failed{_explained(error, sql)}") from None
+
+    def _bind(self, text: str, values: Sequence[Any]) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+        """The parameters and the result's columns. Integers have 64 bits, unless a function takes only 32."""
+        narrow = {_MARK.format(number)[1:]: _parameter(value) for number, value in enumerate(values, 1)}
+        wide = {name: duckdb.LongValue(each) for name, each in narrow.items() if _is_small_integer(each)}
+        if wide:
+            with suppress(duckdb.BinderException):
+                return narrow | wide, self._describe(text, narrow | wide)
+        return narrow, self._describe(text, narrow)
 
     def _describe(self, text: str, parameters: dict[str, Any]) -> list[tuple[str, Any]]:
         while True:
@@ -192,6 +203,10 @@ class _Session:
             bounds = f"SELECT min(c{at}), max(c{at}) FROM read_parquet({quote_path(written.path)})"
             columns[at] = narrowed(columns[at], self._cursor.execute(bounds).fetchall()[0])
         return Table.from_spool(written._replace(columns=tuple(columns)))
+
+
+def _is_small_integer(value: Any) -> bool:
+    return type(value) is int and -(2**31) <= value < 2**31
 
 
 def _parameter(value: Any) -> Any:

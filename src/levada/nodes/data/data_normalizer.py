@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime
 from functools import partial
 from typing import Annotated
 
@@ -82,6 +83,7 @@ def _stages(rules: Sequence[Rule]) -> Iterator[Stage]:
 
 def _apply(stage: Stage, rows: Sequence[Record]) -> Iterator[Record]:
     require_fields(rows, [rule.field for rule in stage if not isinstance(rule, FillNull)])
+    stage = [rule.among(_moment_type(rows, rule)) if isinstance(rule, FillNull) else rule for rule in stage]
     changes = [(rule, rule.bind(), isinstance(rule, FillNull), isinstance(rule, Conversion)) for rule in stage]
     for number, given in enumerate(checkpointed(rows), 1):
         row = given.copy()
@@ -96,6 +98,17 @@ def _apply(stage: Stage, rows: Sequence[Record]) -> Iterator[Record]:
             if converts and changed is None:
                 raise _refusal(rule, number, value)
         yield row
+
+
+def _moment_type(rows: Sequence[Record], rule: FillNull) -> str:
+    """The SQL type of the rule's field if that holds only dates or only times, and else nothing."""
+    kinds = set()
+    for row in rows if isinstance(rule.value, str) else ():
+        if isinstance(value := row.get(rule.field), date):
+            kinds.add(("TIMESTAMPTZ" if value.tzinfo else "TIMESTAMP") if isinstance(value, datetime) else "DATE")
+        elif value is not None:
+            return ""
+    return kinds.pop() if len(kinds) == 1 else ""
 
 
 def _refusal(rule: Rule, number: int, value: object) -> Failure:
@@ -125,7 +138,9 @@ def _term(rule: Rule, relation: Relation, fail: Callable[[str], str] = lambda _:
     value = literal(None) if fills and names and rule.field not in names else column_term(relation, rule.field)
     if value.type == "JSON":
         raise NoSql("only Python can tell the text among mixed values")
-    return value if value.type == "NULL" and not fills else rule.term(value, fail)
+    if isinstance(rule, FillNull):
+        return rule.among(value.type).term(value, fail)
+    return value if value.type == "NULL" else rule.term(value, fail)
 
 
 def _conversions(stage: Stage, rows: Table, relation: Relation) -> dict[str, Term]:
