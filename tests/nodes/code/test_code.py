@@ -111,7 +111,7 @@ def test_a_result_that_is_not_data_is_named(language, expression, message):
         ("javascript", "const one = await 1\nexport default (n) => n + one"),
         ("typescript", "namespace N { export enum E { A = 1 } }\nexport default (n: number): number => n + N.E.A"),
         ("python", "async def run(n):\n    return n + 1"),
-        ("python", "def run():\n    return 2"),
+        ("python", "from __future__ import annotations\ndef run() -> Later:\n    return 2"),
     ],
 )
 def test_the_ways_to_give_the_function(language, code):
@@ -121,6 +121,10 @@ def test_the_ways_to_give_the_function(language, code):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_code_without_the_function_says_what_to_define(language):
     assert "must define run(inputs, utils)" in failure("1", None, language)
+
+
+def test_python_may_take_a_built_in_name_for_its_own():
+    assert result("id = type = list = 7\ndef run():\n    return {'ids': {id}}", None, "python") == {"ids": [7]}
 
 
 def test_mappings_replace_the_input():

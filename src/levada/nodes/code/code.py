@@ -1,16 +1,19 @@
 import asyncio
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any
+from weakref import WeakKeyDictionary
 
 from msgspec import Meta
 
 from levada.data.lazy import holds_lazy, loaded
-from levada.node import Context, Data, Duration, Example, Failure, Node
-from levada.node.setting_types import Verbatim
+from levada.node import Code, Context, Data, Duration, Example, Failure, Node
 from levada.nodes.code._sandbox.program import FAILED, Language, Program, execute, prepare
-from levada.workers import lease
+from levada.workers import Worker, lease
 
 Megabytes = Annotated[int, Meta(ge=1, le=1_000_000)]
+
+_prepared: WeakKeyDictionary[Worker, set[Language]] = WeakKeyDictionary()
 
 
 class SandboxedCode(Node, type="code", effect="pure"):
@@ -19,7 +22,7 @@ class SandboxedCode(Node, type="code", effect="pure"):
     `utils` has functions for dates, ids, hashes, base64 and grouping. What the code prints goes to the run's log.
     """
 
-    code: Annotated[str, Verbatim()]
+    code: Code
     """Defines `run(inputs, utils)` or exports a default function, which may be async."""
     language: Language = "javascript"
     """What the code is written in."""
@@ -34,6 +37,11 @@ class SandboxedCode(Node, type="code", effect="pure"):
 
     ports = {"out": "What the function returns."}
 
+    @classmethod
+    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
+        if not isinstance(config["code"], str):
+            raise ValueError('needs "code" as text, since a function cannot enter the sandbox; use python_function')
+
     async def run(self, context: Context, data: Data = None) -> Any:
         inputs = data if self.field_mappings is None else self.field_mappings
         if holds_lazy(inputs):
@@ -41,7 +49,9 @@ class SandboxedCode(Node, type="code", effect="pure"):
         program = Program(self.language, self.code, self.memory_limit_mb, self.output_limit_mb)
         try:
             async with lease(context.log) as worker:
-                await worker.call(prepare, program)
+                if self.language not in (languages := _prepared.setdefault(worker, set())):
+                    await worker.call(prepare, self.language)
+                    languages.add(self.language)
                 async with asyncio.timeout(self.time_limit):
                     return await worker.call(execute, program, inputs, context.now())
         except TimeoutError:

@@ -18,7 +18,7 @@ from levada.nodes.code._sandbox.host import Host
 from levada.nodes.code._sandbox.program import MEGABYTE, Program
 from levada.problems import Failure
 
-STACK_SIZE = 2 * MEGABYTE
+STACK_SIZE = 4 * MEGABYTE
 _RUNTIME_LINE = 1_000_000
 """QuickJS gives every source one name, so our frames are told from the user's by starting on this line."""
 _FRAME = re.compile(r"^    at (?:.*<input>:(\d+):(\d+))?.*\n?", re.MULTILINE)
@@ -32,9 +32,10 @@ _OUT_OF_MEMORY = ("InternalError: out of memory", "null")
 
 class JavaScript:
     def __init__(self, program: Program, source: str) -> None:
+        if "\0" in source:
+            raise program.failure("it holds a null character; write \\0")
         self._program = program
         self._source = source
-        self._runtime = _runtime()
 
     def call(self, inputs: Any, host: Host) -> Any:
         context = quickjs.Context()
@@ -58,7 +59,7 @@ class JavaScript:
             raise self._program.failure("its result cannot be read, as it has changed a built-in object") from None
 
     def _settle(self, context: Any, inputs: str) -> tuple[str, str]:
-        start = context.eval_bytecode(self._runtime)
+        start = context.eval_bytecode(_runtime())
         limit = self._program.memory_limit_mb * MEGABYTE
         context.set_memory_limit(limit)
         ask = start(context.module(self._source + _FIND_ENTRY), inputs)

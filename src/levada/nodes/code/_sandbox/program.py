@@ -47,9 +47,10 @@ def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}..."
 
 
-def prepare(program: Program) -> None:
-    """Do what is done once in a worker, which the time limit does not count."""
-    _interpreter(program)
+def prepare(language: Language) -> None:
+    """Load what a language needs, so that no call's time limit counts that."""
+    code = "def run(): pass" if language == "python" else "function run() {}"
+    execute(Program(language, code, memory_limit_mb=16, output_limit_mb=1), None, datetime.min)
 
 
 def execute(program: Program, inputs: Any, now: datetime) -> Any:

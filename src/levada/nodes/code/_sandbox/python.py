@@ -17,31 +17,36 @@ from levada.nodes.code._sandbox.program import MEGABYTE, Program
 from levada.problems import Failure
 
 # The result is checked inside, since Monty would hand over a function or a cycle as the text that shows it.
-_CALL = """
-def _levada_refuse(path, reason):
-    steps = [f"[{{key!r}}]" for key in path[:8]]
-    raise TypeError(f"result{{''.join(steps)}} {{reason}}")
+# This goes before the user's code, and its defaults keep the built-in names that the code may take for its own.
+_CHECK = """
+def _levada_data(value, holders, type=type, id=id, isinstance=isinstance, dict=dict, list=list, set=set):
+    def refuse(reason):
+        steps = [f"[{key!r}]" for key in [*holders.values()][:8]]
+        raise TypeError(f"result{''.join(steps)} {reason}")
 
-def _levada_data(value, path, holders):
-    kind = type(value).__name__
-    if kind in ("str", "int", "float", "bool", "NoneType", "bytes", "Decimal", "datetime", "date", "time"):
+    if type(value).__name__ in _levada_kinds:
         return value
-    if not isinstance(value, (dict, list, tuple, set, frozenset)):
-        _levada_refuse(path, f"is of the type {{kind}}, which is not data")
+    is_object = isinstance(value, dict)
+    if not is_object and not isinstance(value, (list, tuple, set, frozenset)):
+        refuse(f"is of the type {type(value).__name__}, which is not data")
     if id(value) in holders:
-        _levada_refuse(path, "holds itself")
-    if len(holders) == {nesting}:
-        _levada_refuse(path, "is nested more than {nesting} deep")
-    holders = [*holders, id(value)]
-    if not isinstance(value, dict):
-        return [_levada_data(part, [*path, at], holders) for at, part in enumerate(value)]
-    for key in value:
-        if not isinstance(key, str):
-            _levada_refuse(path, f"has the key {{key!r}}, which is not text")
-    return {{key: _levada_data(part, [*path, key], holders) for key, part in value.items()}}
+        refuse("holds itself")
+    if len(holders) == _levada_nesting:
+        refuse(f"is nested more than {_levada_nesting} deep")
+    copy = dict(value) if is_object else list(value)
+    for key, part in value.items() if is_object else enumerate(value):
+        if is_object and type(key).__name__ != "str":
+            holders.pop(id(value), None)
+            refuse(f"has the key {key!r}, which is not text")
+        if type(part).__name__ not in _levada_kinds:
+            holders[id(value)] = key
+            copy[key] = _levada_data(part, holders)
+    holders.pop(id(value), None)
+    return copy
 
-_levada_data({call}, [], [])
+_levada_kinds = {"str", "int", "float", "bool", "NoneType", "bytes", "Decimal", "datetime", "date", "time"}
 """
+_PRELUDE = f"{_CHECK}_levada_nesting = {MAX_NESTING}\n"
 _ARGUMENTS = ("_levada_inputs", "_levada_utils")
 _ZONE = "zone "
 """Monty has only fixed offsets, so a zone's name travels as the name of one, after this."""
@@ -50,14 +55,13 @@ _ZONE = "zone "
 class Python:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._source = program.code + _CALL.format(call=_call_of_run(program), nesting=MAX_NESTING)
-        self._pool = _pool()
+        self._source = _source(program)
 
     def call(self, inputs: Any, host: Host) -> Any:
         limits = monty.ResourceLimits(max_memory=self._program.memory_limit_mb * MEGABYTE, max_suspensions=sys.maxsize)
         arguments = dict(zip(_ARGUMENTS, (_with_times(inputs, _fixed), _Utils(host)), strict=True))
         try:
-            with self._pool.checkout(limits=limits, os_policy={"sleep_system_max": float("inf")}) as session:
+            with _pool().checkout(limits=limits, os_policy={"sleep_system_max": float("inf")}) as session:
                 result = session.feed_run(self._source, inputs=arguments, print_callback=lambda _, text: host.log(text))
         except monty.MontyError as error:
             raise self._failure(error) from None
@@ -67,7 +71,8 @@ class Python:
     def _failure(self, error: monty.MontyError) -> Failure:
         frames = error.traceback() if isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError) else []
         last = self._program.code.count("\n") + 1
-        line = next((frame.line for frame in reversed(frames) if 0 < frame.line <= last), None)
+        lines = (frame.line - _PRELUDE.count("\n") for frame in reversed(frames))
+        line = next((line for line in lines if 0 < line <= last), None)
         if isinstance(error.exception(), MemoryError):
             return self._program.out_of_memory(line)
         return self._program.failure(str(error), line)
@@ -86,13 +91,22 @@ def _pool() -> monty.Monty:
     return monty.Monty(max_processes=1).__enter__()
 
 
-def _call_of_run(program: Program) -> str:
-    """With as many arguments as `run` takes."""
+def _source(program: Program) -> str:
     try:
         statements = ast.parse(program.code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         reason = getattr(error, "msg", error)
         raise program.failure(f"SyntaxError: {reason}", getattr(error, "lineno", None)) from None
+    lines = program.code.split("\n")
+    for statement in statements:
+        # Such an import must come first, and changes nothing: Monty never evaluates an annotation.
+        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+            lines[statement.lineno - 1] = lines[statement.lineno - 1].replace(ast.unparse(statement), "pass")
+    return _PRELUDE + "\n".join([*lines, "", f"_levada_data({_call_of_run(program, statements)}, {{}})"])
+
+
+def _call_of_run(program: Program, statements: list[ast.stmt]) -> str:
+    """With as many arguments as `run` takes."""
     for statement in reversed(statements):
         if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) and statement.name == "run":
             takes = statement.args

@@ -71,7 +71,8 @@
     }
 
     function markedObject(value) {
-      if (Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype) return filled(value);
+      if (Array.isArray(value)) return filled(value);
+      if (Object.getPrototypeOf(value) === Object.prototype && typeof value.toJSON !== "function") return filled(value);
       if (value[WIRE] && value.isUnmoved !== false) return value[WIRE];
       if (value instanceof Date) {
         const year = value.getUTCFullYear();
@@ -112,15 +113,16 @@
     return JSON.stringify(marked(root));
   }
 
-  function shown(value, depth = 0) {
-    if (typeof value === "string") return depth ? JSON.stringify(value) : value;
+  function shown(value, holders = []) {
+    if (typeof value === "string") return holders.length ? JSON.stringify(value) : value;
     if (typeof value === "function") return `[function ${value.name}]`;
     if (value === null || typeof value !== "object" || value[WIRE]) return String(value);
     if (value instanceof Error || value instanceof RegExp) return String(value);
     if (value instanceof Date) return String(value.toJSON());
-    if (depth > 5) return "...";
-    if (Symbol.iterator in value && !value.next) return `[${Array.from(value, (part) => shown(part, depth + 1)).join(", ")}]`;
-    return `{${Object.entries(value).map(([key, part]) => `${key}: ${shown(part, depth + 1)}`).join(", ")}}`;
+    if (holders.includes(value)) return "[circular]";
+    const inner = (part) => shown(part, [...holders, value]);
+    if (Symbol.iterator in value && !value.next) return `[${Array.from(value, inner).join(", ")}]`;
+    return `{${Object.entries(value).map(([key, part]) => `${key}: ${inner(part)}`).join(", ")}}`;
   }
 
   const print = (...values) => log(JSON.stringify(`${values.map((value) => shown(value)).join(" ")}\n`.toWellFormed()));
@@ -140,8 +142,9 @@
     (async () => {
       try {
         await module;
-        if (typeof globalThis.$entry !== "function") throw "it must define run(inputs, utils), or export a default function";
-        outcome = encode(await (0, globalThis.$entry)(decode(inputs), utils), "result");
+        const run = globalThis.$entry;
+        if (typeof run !== "function") throw "it must define run(inputs, utils), or export a default function";
+        outcome = encode(await run(decode(inputs), utils), "result");
         state = "returned";
       } catch (error) {
         outcome = error;
@@ -150,7 +153,8 @@
     })();
     return (question) => {
       if (question === "state") return state;
-      return state === "returned" ? outcome : JSON.stringify(`${shown(outcome)}\n${outcome?.stack ?? ""}`.toWellFormed());
+      if (state === "returned") return outcome;
+      return JSON.stringify(`${shown(outcome)}\n${outcome?.stack ?? ""}`.toWellFormed());
     };
   };
 })();

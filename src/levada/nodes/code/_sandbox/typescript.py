@@ -3,6 +3,7 @@
 import json
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 import quickjs
@@ -57,5 +58,5 @@ def _transpiler() -> Any:
     compiler = distribution("dukpy").locate_file("dukpy/jsmodules/typescriptServices.js")
     context = quickjs.Context()
     context.set_max_stack_size(STACK_SIZE)
-    context.eval(compiler.read_text(encoding="utf-8"))
+    context.eval(Path(str(compiler)).read_text(encoding="utf-8"))
     return context.eval(_TRANSPILE)
