@@ -1,19 +1,21 @@
 """How a run is shown, and the exit code that it gives."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from levada.cli.output import duration, local_time, plain, print_json, print_value
+from levada.cli.output import duration, local_time, plain, print_json, print_value, stdout_kept_clean
 from levada.engine.result import Run
-from levada.flow.load import load_file
+from levada.flow.load import load_file, split_python
 from levada.flow.model import CheckedFlow
 
 COLOURS = {"succeeded": "green", "failed": "red", "waiting": "yellow", "running": "cyan", "cancelled": "magenta"}
 
 
 def load_and_warn(path: str) -> CheckedFlow:
-    flow = load_file(path)
+    with stdout_kept_clean():
+        flow = load_file(path)
     for warning in flow.warnings:
         click.secho(f"warning: {warning}", fg="yellow", err=True)
     return flow
@@ -45,12 +47,16 @@ def exit_code(run: Run) -> int:
 def print_verdict(run: Run, flow: CheckedFlow | None) -> None:
     if run.error:
         step = flow and flow.graph.steps.get(run.error.step or "")
-        place = f"{flow.path.name}:{step.line}: " if flow and step else ""
+        place = f"{_file_of(flow).name}:{step.line}: " if flow and step else ""
         click.echo(plain(f"{place}{run.error} [{run.error.code}]"), err=True)
     click.echo(headline(run), err=True)
     print_questions(run)
     if run.ended_at is None:
         click.echo(f"To go on: levada resume {run.id}", err=True)
+
+
+def _file_of(flow: CheckedFlow) -> Path:
+    return (split_python(flow.path) or [flow.path])[0]
 
 
 def print_questions(run: Run) -> None:

@@ -20,7 +20,7 @@ from levada.problems import Failure, Invalid
 @click.option("--input", "written", metavar="JSON", help="The run's input: JSON, @FILE, or @- for standard input.")
 @json_option
 def run(flow: str, written: str | None, as_json: bool) -> int:
-    """Run a flow."""
+    """Run a flow: a .yaml or .json file, or FILE.py:VARIABLE."""
     checked = load_and_warn(flow)
     input = None if written is None else read_json(written, "--input")
 

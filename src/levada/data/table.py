@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -159,6 +160,19 @@ class Table(Lazy):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         reader: Any = self.batches()
         return reader.__arrow_c_stream__(requested_schema)
+
+    def to_arrow(self) -> "pa.Table":
+        """All the rows, in memory."""
+        return self.batches().read_all()
+
+    def to_pandas(self) -> Any:
+        """A DataFrame on the Arrow columns themselves, so no integer becomes a float and nothing is copied."""
+        import pandas as pd
+
+        return self.to_arrow().to_pandas(types_mapper=pd.ArrowDtype)
+
+    def to_polars(self) -> Any:
+        return import_module("polars").from_arrow(self.to_arrow(), rechunk=False)
 
     def load(self) -> list[Record]:
         return self._reading.load()

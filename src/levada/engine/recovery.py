@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from levada.flow.load import load_text
+from levada.flow.load import UNBOUND, check_draft, importable_as, load_text, split_python
 from levada.flow.model import CheckedFlow, Edge, Graph, Step
-from levada.problems import Invalid
+from levada.node.reading import Pending
+from levada.problems import Failure, Invalid
 from levada.store import entries
 from levada.store.history import History, Verdict
+from levada.store.runs import StoredFlow
 from levada.store.store import Store
 
 
@@ -19,11 +21,58 @@ class Resumption(NamedTuple):
     verdict: Verdict | None = None
 
 
+_remembered: dict[str, CheckedFlow] = {}
+
+
+def remember(flow: CheckedFlow) -> None:
+    """Keep a flow that Python wrote, so that this process can resume its runs with the very same objects."""
+    _remembered[flow.digest] = flow
+
+
+def held_here(flow: CheckedFlow, store: Store) -> CheckedFlow:
+    """A flow that cannot be imported is stored with, for its text, the name of the process that has it."""
+    return flow._replace(text=store.owners.me) if flow.path.name.endswith(UNBOUND) else flow
+
+
 def stored_flow(store: Store, digest: str) -> CheckedFlow:
+    if digest in _remembered:
+        return _remembered[digest]
     stored = store.runs.flow(digest)
     if stored is None:
         raise Invalid(f'no flow with the version "{digest}" has run here')
-    return load_text(stored.text, Path(stored.path))
+    in_python = split_python(stored.path)
+    if in_python is None:
+        return load_text(stored.text, Path(stored.path))
+    return _made_again(store, stored, *in_python)._replace(digest=digest)
+
+
+def _made_again(store: Store, stored: StoredFlow, file: Path, variable: str | None) -> CheckedFlow:
+    from levada.flow.python_file import drafts_of
+
+    if variable == UNBOUND:
+        if store.owners.is_alive(stored.text):
+            raise Invalid(f"only the Python process that made {stored.name} can resume it, and that one is still alive")
+        reason = "its process has ended, and only a flow in a variable at the top of a Python file can be made again"
+        return _unresumable(stored, reason)
+    source, _, mark = stored.text.rpartition("\n")
+    draft = drafts_of(file, source).get(variable or "")
+    if draft is None:
+        return _unresumable(stored, f'{file.name} does not make "{variable}" before it starts a run')
+    if draft.mark != mark:
+        cause = "through its arguments, its environment, the time or a module that it imports"
+        return _unresumable(stored, f"{file.name} now makes it otherwise, {cause}; undo that, or resume with --latest")
+    return importable_as(variable or "", check_draft(draft), draft)
+
+
+def _unresumable(stored: StoredFlow, reason: str) -> CheckedFlow:
+    """A stand-in that has no steps and fails, so that the run ends as any other does."""
+
+    def fail(_: object) -> None:
+        raise Failure(f"the flow cannot go on: {reason}", "not_resumable")
+
+    flow = load_text("steps: {}", Path(stored.path).with_name("flow.yaml"))
+    flow.graph.output.value = Pending(fail)
+    return flow._replace(name=stored.name, path=Path(stored.path))
 
 
 def settled(history: History, verdict: Verdict, is_asked_directly: bool) -> Iterator[tuple[Any, ...]]:
@@ -68,14 +117,18 @@ def outdated(
             stale.discard(step.id)
             continue
         yield entries.FORGOTTEN, scope, step.id, has_traces
-        if has_traces and before and before.body and step.body:
+        before = before or step
+        if has_traces and before.body and step.body:
             _check_same_items(before, step, stale)
             for name in inner:
                 yield from outdated(before.body, step.body, history, name, frozenset(stale))
 
 
 def _differs(before: Step, step: Step) -> bool:
-    return before.written != step.written or not step.wanted.keys() <= before.wanted.keys()
+    from levada.flow.draft import fingerprint
+
+    is_same = before.written == step.written or fingerprint(before.written) == fingerprint(step.written)
+    return not (is_same and step.wanted.keys() <= before.wanted.keys())
 
 
 def _check_same_items(before: Step, step: Step, stale: set[str]) -> None:

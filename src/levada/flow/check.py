@@ -75,7 +75,7 @@ def _declare(name: str, written: Any, level: Level, place: Place) -> tuple[Step,
     keys = read_keys(StepKeys, written if isinstance(written, dict) else {}, reading)
     if isinstance(written, dict) and written.get("when", True) is None:
         reading.fault(("when",), 'has an empty "when"', "write a condition, or remove the key", on_key=True)
-    node = find_node(keys.type)
+    node = _find_node(keys.type, place)
     if node:
         place = place._replace(subject=f'step "{name}" ({keys.type})')
         reading.faults = [
@@ -84,15 +84,24 @@ def _declare(name: str, written: Any, level: Level, place: Place) -> tuple[Step,
             else fault
             for fault in reading.faults
         ]
-    elif keys.type:
-        place.at("type").problem(f'has the type "{keys.type}", which is no node', suggest_type(keys.type))
-    else:
-        place.problem('needs the key "type"', "such as {type: noop}", on_key=True)
     place.faults(reading.faults)
     step = Step(name, written, keys, node or _Unknown)
     step.line = place.document.span(place.trail, of_key=True).line + 1
     level.steps[name] = Known(step, node.all_ports(keys.config or {}) if node else None)
     return step, place, reading.uses
+
+
+def _find_node(name: str, place: Place) -> type[Node] | None:
+    if not name:
+        place.problem('needs the key "type"', "such as {type: noop}", on_key=True)
+        return None
+    try:
+        if node := find_node(name, place.report.folder):
+            return node
+        place.at("type").problem(f'has the type "{name}", which is no node', suggest_type(name))
+    except Failure as failure:
+        place.at("type").problem(f'has the type "{name}", which cannot be loaded: {failure.message}')
+    return None
 
 
 def _check_id(name: str, level: Level, place: Place) -> None:

@@ -4,9 +4,7 @@ import os
 import re
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
-
-import msgspec
+from typing import TYPE_CHECKING, Any
 
 from levada.data.yaml import Document, Malformed
 from levada.flow.check import check_graph
@@ -18,9 +16,16 @@ from levada.flow.syntax import FlowKeys, read_keys
 from levada.flow.test_check import faults_of
 from levada.flow.test_keys import FlowTest
 from levada.node.reading import Reading
-from levada.problems import Invalid, Problem, suggest
+from levada.problems import Invalid, Problem, listing, suggest
+
+if TYPE_CHECKING:
+    from levada.flow.draft import Draft
 
 MAX_FILE_BYTES = 10_000_000
+UNBOUND = "<flow>"
+"""In place of the variable in `file.py:flow`, for a flow that no other process can import."""
+
+_IN_PYTHON = re.compile(r"(.+\.py)(?::([^:/]+))?")
 
 # JSON escapes a character past U+FFFF as two halves, which YAML refuses.
 _ESCAPE = re.compile(r"\\u(d[89ab]\w\w)\\u(d[c-f]\w\w)|\\.", re.IGNORECASE)
@@ -28,11 +33,22 @@ _ESCAPE = re.compile(r"\\u(d[89ab]\w\w)\\u(d[c-f]\w\w)|\\.", re.IGNORECASE)
 
 def load_file(path: str | os.PathLike[str]) -> CheckedFlow:
     """Raises `Invalid` with every problem."""
-    file = Path(path)
+    if in_python := split_python(path):
+        return _load_python(*in_python)
+    return load_text(_read(Path(path)), Path(path))
+
+
+def split_python(path: str | os.PathLike[str]) -> tuple[Path, str | None] | None:
+    """The file and the variable of `file.py:flow`. None for another kind of flow."""
+    found = _IN_PYTHON.fullmatch(os.fspath(path))
+    return (Path(os.path.abspath(found[1])), found[2]) if found else None
+
+
+def _read(file: Path) -> str:
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise Invalid(f"{file} is too large for a flow file: the limit is {MAX_FILE_BYTES:,} bytes")
-        text = file.read_text(encoding="utf-8-sig")
+        return file.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         near = suggest(file.name, (other.name for other in file.parent.glob("*.*")))
         raise Invalid([Problem(message=f"there is no file {file}", hint=near if near[-1] == "?" else None)]) from None
@@ -41,7 +57,6 @@ def load_file(path: str | os.PathLike[str]) -> CheckedFlow:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise Invalid([Problem(message="the file is not in UTF-8", file=str(file), line=line)]) from None
-    return load_text(text, file)
 
 
 def load_text(text: str, path: Path) -> CheckedFlow:
@@ -62,19 +77,58 @@ def load_text(text: str, path: Path) -> CheckedFlow:
     return flow
 
 
-def load_value(written: dict[str, Any], path: Path) -> CheckedFlow:
-    """Check a flow that is given as a value. Its problems have no place."""
-    whole_path = Path(os.path.abspath(path))
-    report = Report(whole_path, str(path), "")
-    flow = _check(written, whole_path, msgspec.json.encode(written, enc_hook=str).decode(), Place(report, Document("")))
+def _load_python(file: Path, variable: str | None) -> CheckedFlow:
+    from levada.flow.python_file import drafts_of
+
+    if variable == UNBOUND:
+        raise Invalid("the flow is in no variable at the top of a Python file, so it has no latest version")
+    drafts = drafts_of(file, _read(file))
+    if variable is None and len(drafts) == 1:
+        (variable,) = drafts
+    if variable is None or variable not in drafts:
+        if not drafts:
+            raise Invalid(f"{file.name} has no flow; write flow = Flow(...) at its top level")
+        if variable is None:
+            raise Invalid(f"{file.name} has the flows {listing(list(drafts))}; name one, as {file.name}:{min(drafts)}")
+        raise Invalid(f'{file.name} has no flow "{variable}"; {suggest(variable, drafts, "flows")}')
+    return importable_as(variable, check_draft(drafts[variable]), drafts[variable])
+
+
+def check_draft(draft: "Draft") -> CheckedFlow:
+    """Check a flow that Python wrote, as one that no other process can import. Raises `Invalid` with every problem."""
+    from levada.flow.draft import PlaceInPython
+
+    report = Report(draft.file, str(draft.file), "")
+    flow = _check(draft.written, draft.file, "", PlaceInPython(report, draft.lines))
     if report.problems or flow is None:
-        raise Invalid([Problem(message=each.message, hint=each.hint, step=each.step) for each in report.problems])
-    return flow
+        raise Invalid(sorted(dict.fromkeys(report.problems), key=lambda problem: problem.line or 0))
+    return flow._replace(
+        name=flow.name.strip("<>"),
+        key=flow.keys.name or f"{draft.file}:{draft.mark}",
+        path=Path(f"{draft.file}:{UNBOUND}"),
+        digest=os.urandom(8).hex(),
+    )
+
+
+def importable_as(variable: str, flow: CheckedFlow, draft: "Draft") -> CheckedFlow:
+    """Its text is the file's, and then a line with the mark of what that made."""
+    path, text = Path(f"{draft.file}:{variable}"), f"{draft.source}\n{draft.mark}"
+    name = flow.keys.name or (flow.name if variable == "flow" else variable)
+    return flow._replace(name=name, key=flow.keys.name or str(path), path=path, text=text, digest=_digest(path, text))
 
 
 def parse(text: str, path: Path) -> Document:
     """Raises `Malformed`."""
+    if in_python := split_python(path):
+        from levada.flow.python_file import drafts_of
+
+        drafts = drafts_of(in_python[0], text.rpartition("\n")[0])
+        return drafts[in_python[1] or min(drafts)].lines
     return Document(_ESCAPE.sub(_join_halves, text) if path.suffix == ".json" else text)
+
+
+def _digest(path: Path, text: str) -> str:
+    return blake2b(f"{path}\0{text}".encode(), digest_size=8).hexdigest()
 
 
 def _join_halves(escape: re.Match[str]) -> str:
@@ -106,7 +160,7 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
         key=keys.name or str(path),
         path=path,
         text=text,
-        digest=blake2b(f"{path}\0{text}".encode(), digest_size=8).hexdigest(),
+        digest=_digest(path, text),
         keys=keys,
         graph=graph,
         on_failure=on_failure,

@@ -5,6 +5,7 @@ from levada.data.values import Record
 from levada.expressions import Expression
 from levada.node.context import Child, Context, Iteration, Level, Reply
 from levada.node.declaration import Effect, Example, Node, Settings
+from levada.node.decorator import node
 from levada.node.ports import Data, Inputs, Outputs, Rows, as_rows
 from levada.node.setting_types import (
     Assembled,
@@ -55,5 +56,6 @@ __all__ = [
     "Table",
     "TextForm",
     "as_rows",
+    "node",
     "require",
 ]

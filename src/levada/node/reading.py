@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from levada.data.yaml import Trail
 from levada.expressions import Environment, Expression, ExpressionError, Reference, Template
+from levada.node.functions import FunctionTemplate
 from levada.node.setting_types import Filled
 from levada.problems import Failure
 
@@ -82,6 +83,8 @@ class Reading:
         self.uses: list[Use] = []
 
     def read(self, shape: Shape, value: Any, trail: Trail = ()) -> Any:
+        if callable(value) and self.templates and shape.takes_templates:
+            return self._pending(shape, FunctionTemplate, value, trail)
         if not (self.templates and isinstance(value, str) and shape.takes_templates):
             return shape.read(value, trail, self)
         if value.startswith(SECRET_PREFIX) and value[len(SECRET_PREFIX) :].replace("-", "_").isidentifier():
@@ -91,8 +94,11 @@ class Reading:
             self.doubts.append((trail, f'has the plain text "{name[0]}" in {name_of(trail)}', hint))
         if "{{" not in value:
             return shape.read(value, trail, self)
+        return self._pending(shape, Template, value, trail)
+
+    def _pending(self, shape: Shape, kind: Callable[[Any], Template], value: Any, trail: Trail) -> Any:
         try:
-            template = Template(value)
+            template = kind(value)
         except ExpressionError as error:
             return self.bad_expression(error, value, trail)
         if not template.expressions:
@@ -104,9 +110,9 @@ class Reading:
         self.faults.append(Fault(trail, message, hint, on_key))
         return BAD
 
-    def bad_expression(self, error: ExpressionError, source: str, trail: Trail) -> Any:
+    def bad_expression(self, error: ExpressionError, source: object, trail: Trail) -> Any:
         message = f"has a fault in {name_of(trail)}: {error.message}"
-        self.faults.append(Fault(trail, message, error.hint, piece=source[error.offset :].split("\n")[0]))
+        self.faults.append(Fault(trail, message, error.hint, piece=str(source)[error.offset :].split("\n")[0]))
         return BAD
 
 

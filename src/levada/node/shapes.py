@@ -14,6 +14,7 @@ from levada.data.lazy import Lazy, loaded
 from levada.data.values import as_text, describe, parse_boolean, parse_number
 from levada.data.yaml import Trail
 from levada.expressions import Environment, Expression, ExpressionError, Template
+from levada.node.functions import Function
 from levada.node.reading import BAD, Fault, Pending, Reading, Shape, Use, fill, name_of, pieces_of, unfit
 from levada.node.setting_types import Assembled, Filled, TextForm
 from levada.problems import listing, suggest
@@ -222,7 +223,7 @@ class Textual(Shape):
 
 
 class Formula(Shape):
-    """A bare expression."""
+    """A bare expression, or a function."""
 
     expected = "an expression"
     takes_templates = False
@@ -234,17 +235,20 @@ class Formula(Shape):
     def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
         if not reading.written:
             return reading.fault(trail, f"takes the expression {name_of(trail)} only from the flow, never from data")
-        if not isinstance(value, str | int | float):
+        if not (isinstance(value, str | int | float) or callable(value)):
             return misfit(self, value, trail, reading, "put it in quotes")
-        source = as_text(value)
+        source = "" if callable(value) else as_text(value)
         if source.lstrip().startswith("{{"):
             return reading.fault(trail, f"needs {name_of(trail)} to be a bare expression", "leave out the {{ }}")
         try:
-            expression = self.kind(source)
+            expression = Function(value) if callable(value) else self.kind(source)
         except ExpressionError as error:
             return reading.bad_expression(error, source, trail)
         reading.uses.append(Use(trail, expression, self.own_names))
         return expression
+
+    def suits(self, value: Any) -> bool:
+        return isinstance(value, str) or callable(value)
 
     def schema(self) -> dict[str, Any]:
         return {"type": ["string", "boolean", "number"], "format": "expression"}

@@ -5,16 +5,22 @@ import atexit
 import os
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from levada.engine.engine import Engine
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun
+from levada.flow.importing import stop_if_importing
 from levada.store.pruning import prune_if_due
 from levada.store.store import Store, default_home
 
 T = TypeVar("T")
+
+_INTERRUPT_SECONDS = 0.1
+"""An interrupt that another thread receives is noticed only between waits."""
 
 _stores: dict[tuple[int, str], Store] = {}
 _engines: dict[tuple[asyncio.AbstractEventLoop, Store], Engine] = {}
@@ -31,6 +37,7 @@ def current_store() -> Store:
 
 
 def current_engine() -> Engine:
+    stop_if_importing()
     key = asyncio.get_running_loop(), current_store()
     with _lock:
         if key not in _engines:
@@ -73,6 +80,28 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
     except RuntimeError:
         pass
     else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, to_the_end()).result()
+        return _beside_the_running_loop(to_the_end())
     return asyncio.run(to_the_end())
+
+
+def _beside_the_running_loop(work: Coroutine[Any, Any, T]) -> T:
+    """Ctrl-C cancels the work, and is raised once that has stopped."""
+    started: Future[asyncio.Task[Any]] = Future()
+
+    async def announced() -> T:
+        task = asyncio.current_task()
+        assert task
+        started.set_result(task)
+        return await work
+
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(copy_context().run, asyncio.run, announced())
+        try:
+            while not wait([result], _INTERRUPT_SECONDS).done:
+                pass
+        except KeyboardInterrupt:
+            task = started.result()
+            with suppress(RuntimeError):
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise
+        return result.result()

@@ -1,15 +1,17 @@
 """Run one node by itself."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from levada.chaining import Line, Step
 from levada.engine.result import RunError
-from levada.flow.load import load_value
+from levada.flow.load import check_draft
 from levada.node.registry import find_node
-from levada.problems import Invalid
+from levada.problems import Failure, Invalid
 from levada.sdk.flow import Flow
 
 
@@ -26,22 +28,35 @@ def run_node(
     type: str, config: Mapping[str, Any] | None = None, input: Any = None, *, inputs: Mapping[str, Any] | None = None
 ) -> NodeResult:
     """Run a node as a flow of one step, in the current folder. `inputs` feeds named inputs."""
+    from levada.flow.draft import Draft, Lines
+    from levada.sdk.building import Builder
+
     given = ({} if input is None else {"in": input}) | dict(inputs or {})
-    step: dict[str, Any] = {"type": type, "config": dict(config or {})}
-    node = find_node(type)
-    main = node.declaration.signature.inputs.get("in") if node else None
-    if not given and main and main.required:
-        given = {"in": None}
-    if list(given) == ["in"]:
-        step["from"], trigger = "trigger", given["in"]
-    else:
-        step["from"], trigger = {name: f"{{{{ trigger[{name!r}] }}}}" for name in given}, given
+    line, file = Line.of_caller(), Path("<flow>.py").absolute()
+    step = Step(type, config or {}, "node", line)
     try:
-        flow = load_value({"name": type, "steps": {"node": step}, "output": "{{ ports.node }}"}, Path(f"{type}.yaml"))
-        run = Flow(flow).run(trigger)
+        written = Builder(line, file.parent).graph([step], "{{ ports.node }}") | {"name": type}
+        keys = written["steps"]["node"]
+        if list(given) == ["in"] or (not given and _needs_input(type)):
+            keys["from"], trigger = "trigger", given.get("in")
+        else:
+            keys["from"], trigger = {name: f"{{{{ trigger[{name!r}] }}}}" for name in given}, given
+        run = Flow.of(check_draft(Draft(written, Lines({(): line}), file, None, ""))).run(trigger)
     except Invalid as invalid:
-        return NodeResult(False, error=str(invalid), error_type="invalid_config")
+        return NodeResult(False, error=_without_places(invalid), error_type="invalid_config")
     if run.status != "succeeded":
         error = run.error or RunError(None, run.status, f"the run {run.id} is {run.status}")
         return NodeResult(False, error=error.message, error_type=error.code)
     return NodeResult(True, run.output or {})
+
+
+def _needs_input(type: str) -> bool:
+    with suppress(Failure):
+        node = find_node(type)
+        main = node and node.declaration.signature.inputs.get("in")
+        return bool(main and main.required)
+    return False
+
+
+def _without_places(invalid: Invalid) -> str:
+    return "\n".join(str(msgspec.structs.replace(problem, file=None, line=None)) for problem in invalid.problems)

@@ -7,6 +7,16 @@ from levada.sdk.engines import blocking, current_engine, current_store, outcome
 from levada.store.history import Verdict
 
 
+def _as_html(run: Run) -> str:
+    from levada.sdk.drawing import run_html
+
+    return run_html(run)
+
+
+# How a run looks in a notebook is no business of the engine's, where the class is.
+Run._repr_html_ = _as_html  # type: ignore[attr-defined]
+
+
 def get_run(run_id: str) -> Run:
     store = current_store()
     return Run.stored(store, store.runs.get(run_id))

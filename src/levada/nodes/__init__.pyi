@@ -1,0 +1,732 @@
+# Written by `make docs`, from the nodes' declarations.
+# fmt: off
+# ruff: noqa
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from pathlib import PurePath
+from typing import Any, Literal, TypeAlias
+
+from levada.chaining import Port, Step
+from levada.node import Settings
+
+_Function: TypeAlias = Callable[..., Any]
+_Later: TypeAlias = str | _Function | Step | Port
+"""What gives a setting when the step runs: a template, a function, or a step's output."""
+
+def aggregator(
+    id: str | None = None,
+    /,
+    *,
+    aggregations: Sequence[Any] | _Later,
+    group_by: Sequence[Any] | _Later | PurePath = ...,
+) -> Step:
+    """Count, total or gather rows, for each group or over all of them.
+
+    aggregations: The figures to compute. They follow the `group_by` fields, in this order.
+    group_by: The fields whose values make a group. Rows in which one is null or absent form a group too.
+    """
+
+def bulker(
+    id: str | None = None,
+    /,
+    *,
+    code: object = ...,
+    import_path: PurePath | _Later = ...,
+    bucket_size: int | _Later = 1000,
+    run_in_main_process: bool | _Later = True,
+    input_key: PurePath | _Later = ...,
+    size: int | _Later,
+) -> Step:
+    """Gather the items of a stream into lists. The last may be shorter.
+
+    code: Python that defines the class or a plain function.
+    import_path: The class or function, as `module:name`, from the flow's folder.
+    bucket_size: The most items that it is handed, or asked for, at a time.
+    run_in_main_process: If false, it runs in a worker process. So does every stream with a timeout.
+    input_key: A key or an attribute of each item: the step works on that part.
+    size: How many items a list holds.
+    """
+
+def code(
+    id: str | None = None,
+    /,
+    *,
+    code: object,
+    language: Literal['javascript', 'typescript', 'python'] | _Later = 'javascript',
+    field_mappings: Mapping[str, Any] | Settings | _Later = ...,
+    time_limit: float | Decimal | timedelta | _Later | PurePath = 30,
+    memory_limit_mb: int | _Later = 128,
+    output_limit_mb: int | _Later = 32,
+) -> Step:
+    """Run JavaScript, TypeScript or Python in a sandbox: a fresh state, and no files, network or environment.
+
+    code: Defines `run(inputs, utils)` or exports a default function, which may be async.
+    language: What the code is written in.
+    field_mappings: What `inputs` is, in place of the step's input.
+    time_limit: The longest that a call may take.
+    memory_limit_mb: The most memory that a call may use, its inputs included.
+    output_limit_mb: The largest result.
+    """
+
+def column_mapper(
+    id: str | None = None,
+    /,
+    *,
+    mappings: Sequence[Any] | _Later,
+    drop_unmapped: bool | _Later = False,
+) -> Step:
+    """Rename, compute, choose and reorder columns.
+
+    mappings: The columns to rename or compute.
+    drop_unmapped: Keep only the mapped columns, in the order of the mappings.
+    """
+
+def column_properties(
+    id: str | None = None,
+    /,
+    *,
+    columns: Sequence[Any] | _Later,
+) -> Step:
+    """Mark columns with a level of measurement and a role, for analysis further on.
+
+    columns: The columns to mark. The others are left as they are.
+    """
+
+def conditional_branch(
+    id: str | None = None,
+    /,
+    *,
+    combinator: Literal['AND', 'OR'] | _Later = 'AND',
+    case_sensitive: bool | _Later = True,
+    condition: str | float | _Function = ...,
+    conditions: Sequence[Any] | _Later = ...,
+) -> Step:
+    """Send the input one way or the other. The steps on the way not taken are skipped.
+
+    combinator: Whether all of `conditions` must hold, or one is enough.
+    case_sensitive: Whether the text operators tell capitals from small letters.
+    condition: What must hold: `data.amount > 100`.
+    conditions: Tests of fields, in place of `condition`.
+    """
+
+def data_filter(
+    id: str | None = None,
+    /,
+    *,
+    combinator: Literal['AND', 'OR'] | _Later = 'AND',
+    case_sensitive: bool | _Later = True,
+    condition: str | float | _Function = ...,
+    conditions: Sequence[Any] | _Later = ...,
+    mode: Literal['expression', 'field_match'] | _Later = 'expression',
+) -> Step:
+    """Split rows into those that meet a condition and all the others.
+
+    combinator: Whether all of `conditions` must hold, or one is enough.
+    case_sensitive: Whether the text operators tell capitals from small letters.
+    condition: What must hold for a row, which it sees as `record`: `record.amount > 0`.
+    conditions: Tests of the row's fields, in place of `condition`.
+    mode: How the test is written. `condition` and `conditions` each work in either mode.
+    """
+
+def data_join(
+    id: str | None = None,
+    /,
+    *,
+    left_key: Sequence[Any] | _Later | PurePath,
+    right_key: Sequence[Any] | _Later | PurePath,
+    join_type: Literal['inner', 'left', 'right', 'outer', 'semi', 'anti'] | _Later = 'inner',
+    conflict_resolution: Literal['suffix', 'prefer_left', 'prefer_right'] | _Later = 'suffix',
+) -> Step:
+    """Pair each row of `left` with every row of `right` that has the same key.
+
+    left_key: The field of `left` to match on, or several.
+    right_key: The fields of `right` that must equal them, in the same order.
+    join_type: `inner` gives the pairs; `left`, `right` and `outer` add the unpaired rows of that side or of both, filled out with null. `semi` gives the left rows that have a match and `anti` those that have none, unchanged.
+    conflict_resolution: For another column that both sides have. `suffix` keeps both, the right one as `name_right`. The others keep one column, with the preferred side's value wherever the row has that side.
+    """
+
+def data_normalizer(
+    id: str | None = None,
+    /,
+    *,
+    rules: Sequence[Any] | _Later,
+) -> Step:
+    """Clean and convert fields, by rules that apply in order.
+
+    rules: Each has a `field`, an `action` and that action's settings.
+    """
+
+def data_quality(
+    id: str | None = None,
+    /,
+    *,
+    checks: Sequence[Any] | _Later,
+    severity: Literal['error', 'warning'] | _Later = 'error',
+    on_failure: Literal['error', 'route', 'quarantine'] | _Later = 'error',
+) -> Step:
+    """Check all rows against expectations, before any row goes on.
+
+    checks: The expectations, each with its `kind`.
+    severity: Of the checks that name none. A `warning` is logged and reported, and holds no row back.
+    on_failure: `error` fails the step, with the report as the failure's `output`. `route` sends all rows to `pass` or all to `fail`. `quarantine` splits them between the two; but if the input as a whole is at fault, all go to `fail` and `pass` is dead.
+    """
+
+def debulker(
+    id: str | None = None,
+    /,
+    *,
+    code: object = ...,
+    import_path: PurePath | _Later = ...,
+    bucket_size: int | _Later = 1000,
+    run_in_main_process: bool | _Later = True,
+    input_key: PurePath | _Later = ...,
+    workers: int | _Later = 1,
+) -> Step:
+    """Pass on each item of each collection in a stream; with code, of the collection that `debulk(item)` gives.
+
+    code: Python that defines the class or a plain function.
+    import_path: The class or function, as `module:name`, from the flow's folder.
+    bucket_size: The most items that it is handed, or asked for, at a time.
+    run_in_main_process: If false, it runs in a worker process. So does every stream with a timeout.
+    input_key: A key or an attribute of each item: the step works on that part.
+    workers: With more than one, that many worker processes share the items, whose order is kept.
+    """
+
+def deduplicator(
+    id: str | None = None,
+    /,
+    *,
+    key_columns: Sequence[Any] | _Later | PurePath = ...,
+    strategy: Literal['keep_first', 'keep_last', 'merge'] | _Later = 'keep_first',
+    across_runs: bool | _Later = False,
+) -> Step:
+    """Keep one row for each key, in the order in which the kept rows came.
+
+    key_columns: The fields that make the key. By default all.
+    strategy: Which row stands for a key. `merge` keeps the first, with each field's last value that is not null.
+    across_runs: Also count as duplicates the rows whose key came in an earlier run that succeeded. Give a CSV file's key its `types`, or it may be a number in one run and text in the next.
+    """
+
+def document_parser(
+    id: str | None = None,
+    /,
+    *,
+    format: Literal['auto', 'text', 'markdown', 'html', 'pdf', 'docx'] | _Later = 'auto',
+    extract_images: bool | _Later = False,
+    encoding: PurePath | _Later = 'utf-8',
+) -> Step:
+    """Get the text of a document, given as text or bytes, or of rows `{path, content}`.
+
+    format: `auto` goes by the content and by a row's `path`.
+    extract_images: Fill `images` with those that the document holds. One that it only links to is not fetched.
+    encoding: Of text, Markdown and HTML that come as bytes.
+    """
+
+def error_handler(
+    id: str | None = None,
+    /,
+    *,
+    strategy: Literal['log_and_continue', 'fallback', 'raise'] | _Later = 'log_and_continue',
+    fallback_value: Any = ...,
+) -> Step:
+    """Deal with another step's failure. Wire it `from` that step's `error` port; it is skipped if nothing fails.
+
+    strategy: `log_and_continue` logs the error and passes it on; `fallback` logs it and gives `fallback_value`; `raise` fails with the same code.
+    fallback_value: What to go on with. Its templates see the error as `data`.
+    """
+
+def extractor(
+    id: str | None = None,
+    /,
+    *,
+    code: object = ...,
+    import_path: PurePath | _Later = ...,
+    bucket_size: int | _Later = 1000,
+    run_in_main_process: bool | _Later = True,
+) -> Step:
+    """Start a stream with the items that `extract()` yields. If that has a parameter, it gets the step's input.
+
+    code: Python that defines the class or a plain function.
+    import_path: The class or function, as `module:name`, from the flow's folder.
+    bucket_size: The most items that it is handed, or asked for, at a time.
+    run_in_main_process: If false, it runs in a worker process. So does every stream with a timeout.
+    """
+
+def file_reader(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    encoding: PurePath | _Later = 'utf-8',
+    header: bool | _Later = True,
+    skip_rows: int | _Later = ...,
+    decimal: Literal['.', ','] | _Later = ...,
+    thousands: PurePath | _Later = ...,
+    date_format: PurePath | _Later = ...,
+    types: Mapping[str, Any] | Settings | _Later | Literal['text'] = ...,
+    sheet: PurePath | _Later | int = ...,
+    record_element: PurePath | _Later = ...,
+    lists: Sequence[Any] | _Later = ...,
+    as_table: bool | _Later = False,
+    all_documents: bool | _Later = False,
+    file_column: PurePath | _Later = ...,
+    path: PurePath | _Later = ...,
+    incremental: bool | _Later = False,
+    max_files: int | _Later = ...,
+) -> Step:
+    """Read a file or all that match a glob, or parse the input. Tabular formats give one table, and others a value.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default it is found from the first rows.
+    encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
+    header: CSV, XLSX: the first row names the columns.
+    skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    decimal: CSV: the decimal mark. By default it is found from the first rows.
+    thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
+    date_format: CSV, XLSX: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates.
+    types: CSV, XLSX: types by column, such as `{amount: "decimal(12,2)"}`; or `text` for every column.
+    sheet: XLSX: the sheet's name, or its number from 1. By default the first.
+    record_element: XML: read a table, with a row for each element of this name.
+    lists: XML: the names of elements that are read as a list even where there is only one.
+    as_table: JSON, YAML: the document is a list of objects, to be read as a table. In JSON it may be of any size.
+    all_documents: YAML: give a list of the file's documents, however many it has.
+    file_column: Add a column of this name, which holds the path of each row's file.
+    path: A file, or a glob such as `inbox/**/*.csv`, whose files are joined by column name, in name order. Without it the input, text or bytes, is parsed as `file_format`.
+    incremental: Read only the files that are new or have changed since the last successful run. None gives an empty list.
+    max_files: Read only the first so many files. With `incremental` the rest are left for later runs.
+    """
+
+def file_writer(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    header: bool | _Later = True,
+    raw: bool | _Later = False,
+    sheet: PurePath | _Later | int = ...,
+    root_element: PurePath | _Later = ...,
+    record_element: PurePath | _Later = ...,
+    path: PurePath | _Later,
+    mode: Literal['overwrite', 'append'] | _Later = 'overwrite',
+    partition_by: Sequence[Any] | _Later | PurePath = ...,
+) -> Step:
+    """Write the input to a file, which appears whole or not at all. In XLSX, named inputs are sheets.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default a comma, and in TSV a tab.
+    header: CSV, XLSX: start with a row of column names.
+    raw: CSV: put no apostrophe before text that a spreadsheet would run as a formula.
+    sheet: XLSX: the sheet's name.
+    root_element: XML: the name of the outermost element.
+    record_element: XML: the name of each row's element.
+    path: The file; with `partition_by`, the folder. Missing folders are made.
+    mode: `append` adds to a CSV, TSV, JSON Lines or text file, and never twice, by a retry or a resume either.
+    partition_by: Columns whose values name the folders, as in `country=PT/part-0.csv`. The whole output is replaced.
+    """
+
+def filter(
+    id: str | None = None,
+    /,
+    *,
+    code: object = ...,
+    import_path: PurePath | _Later = ...,
+    bucket_size: int | _Later = 1000,
+    run_in_main_process: bool | _Later = True,
+    input_key: PurePath | _Later = ...,
+    workers: int | _Later = 1,
+) -> Step:
+    """Drop the items for which `filter(item)` gives `None` or `False`, and keep the others unchanged.
+
+    code: Python that defines the class or a plain function.
+    import_path: The class or function, as `module:name`, from the flow's folder.
+    bucket_size: The most items that it is handed, or asked for, at a time.
+    run_in_main_process: If false, it runs in a worker process. So does every stream with a timeout.
+    input_key: A key or an attribute of each item: the step works on that part.
+    workers: With more than one, that many worker processes share the items, whose order is kept.
+    """
+
+def generate_id(
+    id: str | None = None,
+    /,
+    *,
+    column: PurePath | _Later = 'ID',
+    start: int | _Later = 0,
+    increment: int | _Later = 1,
+) -> Step:
+    """Number the rows, in their order, in a new last column. Every run counts from `start` again.
+
+    column: The new column's name, which the rows must not have.
+    start: The first row's number.
+    increment: What is added from one row to the next.
+    """
+
+def http_fetch(
+    id: str | None = None,
+    /,
+    *,
+    url: PurePath | _Later,
+    query: Mapping[str, Any] | Settings | _Later = ...,
+    headers: Mapping[str, Any] | Settings | _Later = ...,
+    auth: Mapping[str, Any] | Settings | _Later = ...,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 30,
+    rate_limit: float | Decimal | timedelta | _Later | PurePath = ...,
+    response_format: Literal['auto', 'json', 'text', 'bytes'] | _Later = 'auto',
+    follow_redirects: bool | _Later = True,
+    allow_private: bool | _Later = False,
+    ca_file: PurePath | _Later = ...,
+    max_response_bytes: int | _Later = 268435456,
+    method: Literal['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'] | _Later = 'GET',
+    body: PurePath | _Later | Any = ...,
+    body_format: Literal['json', 'form', 'multipart', 'text', 'bytes'] | _Later = ...,
+    pagination: Mapping[str, Any] | Settings | _Later = ...,
+) -> Step:
+    """Send an HTTP request, or one for each page of a result. A status of 400 or more fails the step.
+
+    url: After its start, what a template gives is percent-encoded.
+    query: Added to the URL's own. A list repeats its name, and null leaves it out.
+    timeout: For each request, to the last byte of its response.
+    rate_limit: Shared by all iterations and runs of this step.
+    response_format: What to read the response as. `auto` goes by its content type.
+    allow_private: Let a host that came from the run's data be a loopback, private or link-local address.
+    ca_file: A PEM file of the authorities to trust, in place of the system's.
+    max_response_bytes: A response that is larger, once decompressed, fails the step.
+    method: Any but GET, HEAD and OPTIONS makes the step a write, which sends an Idempotency-Key.
+    body: An object or a list is sent as JSON. In text, templates are escaped to suit the content type.
+    body_format: How to send the body, where its type and the Content-Type header do not say.
+    pagination: With this, `out` is the items of all pages.
+    """
+
+def human_approval(
+    id: str | None = None,
+    /,
+    *,
+    approval_message: PurePath | _Later = 'Approve?',
+    timeout_hours: float | Decimal | timedelta | _Later = ...,
+    notification_channel: Literal['none'] | _Later = 'none',
+) -> Step:
+    """Wait, durably, until a person approves or rejects.
+
+    approval_message: What the person is asked. A bare name in a template is a field of the input.
+    timeout_hours: By default it waits for ever.
+    notification_channel: Where to send word that a decision is wanted.
+    """
+
+def limit(
+    id: str | None = None,
+    /,
+    *,
+    count: int | _Later = ...,
+    offset: int | _Later = 0,
+) -> Step:
+    """Keep the first rows, or a stretch further on. After `sort` it gives the top rows without sorting them all.
+
+    count: The most rows to keep. By default all that follow the offset.
+    offset: How many rows to pass over first.
+    """
+
+def loader(
+    id: str | None = None,
+    /,
+    *,
+    code: object = ...,
+    import_path: PurePath | _Later = ...,
+    bucket_size: int | _Later = 1000,
+    run_in_main_process: bool | _Later = True,
+    input_key: PurePath | _Later = ...,
+    workers: int | _Later = 1,
+) -> Step:
+    """End a stream: call `load(item)` for each item, at least once.
+
+    code: Python that defines the class or a plain function.
+    import_path: The class or function, as `module:name`, from the flow's folder.
+    bucket_size: The most items that it is handed, or asked for, at a time.
+    run_in_main_process: If false, it runs in a worker process. So does every stream with a timeout.
+    input_key: A key or an attribute of each item: the step works on that part.
+    workers: With more than one, that many worker processes share the items, whose order is kept.
+    """
+
+def log(
+    id: str | None = None,
+    /,
+    *,
+    message: Any = ...,
+    level: Literal['debug', 'info', 'warning', 'error'] | _Later = 'info',
+) -> Step:
+    """Add a line to the run's log, and pass the input on.
+
+    message: By default, the start of the input.
+    """
+
+def loop(
+    id: str | None = None,
+    /,
+    *,
+    body_expression: str | float | _Function = ...,
+    until: str | float | _Function = ...,
+    item_variable: PurePath | _Later = 'item',
+    concurrency: int | _Later = 1,
+    continue_on_error: bool | _Later = False,
+    collect_results: bool | _Later = True,
+    max_iterations: int | _Later = ...,
+) -> Step:
+    """Do something for each item, or again and again until a condition holds.
+
+    body_expression: The result for an item, in place of a body.
+    until: For a loop without an input: tested after each pass, with its result as `item` and the passes so far as `index`. The body sees the last result as `item`, at first null.
+    item_variable: Another name for `item`, so that an inner loop can see an outer one's.
+    concurrency: The most items at once. Results keep their order.
+    continue_on_error: Go on past an item that fails.
+    collect_results: If false, `out` is null.
+    max_iterations: More than this is an error.
+    """
+
+def merge(
+    id: str | None = None,
+    /,
+    *,
+    strategy: Literal['wait_for_all', 'first', 'concat', 'zip', 'deep_merge'] | _Later = 'wait_for_all',
+) -> Step:
+    """Bring branches together. It runs once, when all its edges have ended, and is skipped only if all are dead.
+
+    strategy: How the inputs become one value.
+    """
+
+def noop(
+    id: str | None = None,
+    /,
+) -> Step:
+    """Pass the input on: a placeholder, or a name for a value.
+    """
+
+def pandas_transform(
+    id: str | None = None,
+    /,
+    *,
+    expression: object,
+) -> Step:
+    """Transform rows with pandas. All of them are in memory at once. Needs `levada[pandas]`.
+
+    expression: Trusted Python over `df` and `pd`, with no side effects. Its last line is the result.
+    """
+
+def respond_to_webhook(
+    id: str | None = None,
+    /,
+    *,
+    mode: Literal['json', 'text', 'bytes', 'no_body'] | _Later = ...,
+    status_code: int | _Later = 200,
+    headers: Mapping[str, Any] | Settings | _Later = ...,
+    body: PurePath | _Later | Any = ...,
+) -> Step:
+    """Answer the request that started the run, which then goes on.
+
+    mode: By default it follows from the body: text and bytes go as they are, and anything else as JSON.
+    status_code: 204, 205 and 304 have no body.
+    headers: `Content-Type` follows from the mode unless it is set here.
+    body: By default, the input. Data within JSON or HTML text is escaped.
+    """
+
+def schema_validator(
+    id: str | None = None,
+    /,
+    *,
+    schema: Mapping[str, Any] | Settings | _Later,
+    strict: bool | _Later = True,
+) -> Step:
+    """Check every row against a JSON Schema, before any row goes on.
+
+    schema: The schema of one row. `format` is checked, `$ref` stays within the schema, and patterns have no look-around.
+    strict: Fail the step if any row is invalid.
+    """
+
+def set(
+    id: str | None = None,
+    /,
+    *,
+    values: Mapping[str, Any] | Settings | _Later = ...,
+    assignments: Sequence[Any] | _Later = ...,
+    include_input_fields: bool | _Later = False,
+) -> Step:
+    """Build one object.
+
+    values: The keys and their values.
+    assignments: The same, where a value is to be read as some type.
+    include_input_fields: Start from the fields of the input.
+    """
+
+def sort(
+    id: str | None = None,
+    /,
+    *,
+    by: Sequence[Any] | _Later | PurePath,
+) -> Step:
+    """Put rows in order. Rows that tie keep the order in which they came.
+
+    by: The fields to sort by, the most important first. A leading `-` means descending: `[country, -amount]`.
+    """
+
+def split_out(
+    id: str | None = None,
+    /,
+    *,
+    field: PurePath | _Later,
+    include_parent: bool | _Later = False,
+    item_key: PurePath | _Later = 'item',
+    keep_empty: bool | _Later = False,
+) -> Step:
+    """Make a row of each element of a list, in order.
+
+    field: The field that holds the list, or a path to it: `body.orders`. A name as it is written comes before a path.
+    include_parent: Start each row with the parent's other fields.
+    item_key: The field for an element that is no object.
+    keep_empty: Give one row for a parent without elements, as if its list held one null.
+    """
+
+def sql_transform(
+    id: str | None = None,
+    /,
+    *,
+    query: PurePath | _Later = ...,
+    queries: Mapping[str, Any] | Settings | _Later = ...,
+) -> Step:
+    """Query the inputs with DuckDB's SQL.
+
+    query: One SELECT, whose rows go to `out`.
+    queries: A SELECT for each port, all over the same inputs.
+    """
+
+def stop_and_error(
+    id: str | None = None,
+    /,
+    *,
+    error_message: Any = 'the flow stopped itself',
+    error_code: PurePath | _Later = 'WORKFLOW_STOPPED',
+) -> Step:
+    """Fail on purpose, with a message and a code of your own. It is never retried.
+
+    error_message: A bare name in a template is a field of the input.
+    error_code: The error's `code`.
+    """
+
+def subflow(
+    id: str | None = None,
+    /,
+    *,
+    flow_id: PurePath | _Later,
+    flow_version: PurePath | _Later = 'latest',
+    wait_for_completion: bool | _Later = True,
+    timeout_seconds: float | Decimal | timedelta | _Later | PurePath = ...,
+    pass_secrets: bool | _Later = True,
+) -> Step:
+    """Run another flow, with the input as its `trigger`, and give its output.
+
+    flow_id: The flow's file; `.yaml` may be left out.
+    flow_version: Or the version of a text that has run, as `levada runs show` gives it.
+    wait_for_completion: If false, `out` is `{run_id}` and the child goes its own way.
+    timeout_seconds: The child is cancelled after this long.
+    pass_secrets: If false, the child and its own children are denied all secrets.
+    """
+
+def switch(
+    id: str | None = None,
+    /,
+    *,
+    branches: Sequence[Any] | _Later,
+    match: Any = ...,
+    fallback: bool | _Later = False,
+) -> Step:
+    """Send the input down the first branch that matches. Each branch is a port; the steps on the others are skipped.
+
+    branches: In the order in which they are tried.
+    match: What each branch's `value` is compared with, as text: `"{{ data.plan }}"`.
+    fallback: Send what matches no branch to the port `fallback`.
+    """
+
+def text_chunker(
+    id: str | None = None,
+    /,
+    *,
+    strategy: Literal['fixed_size', 'sentence', 'paragraph', 'recursive'] | _Later = 'recursive',
+    chunk_size: int | _Later = 1000,
+    chunk_overlap: int | _Later = 0,
+) -> Step:
+    """Split text, or the `text` of each row, into chunks of at most a given size.
+
+    strategy: `fixed_size` cuts anywhere. `sentence` and `paragraph` pack whole ones, and overlap by whole ones. `recursive` cuts at a paragraph, else a line, a sentence or a word, and overlaps by words. What is too long is cut finer.
+    chunk_size: The most characters in a chunk.
+    chunk_overlap: The most characters that a chunk repeats from the one before.
+    """
+
+def transformer(
+    id: str | None = None,
+    /,
+    *,
+    code: object = ...,
+    import_path: PurePath | _Later = ...,
+    bucket_size: int | _Later = 1000,
+    run_in_main_process: bool | _Later = True,
+    input_key: PurePath | _Later = ...,
+    workers: int | _Later = 1,
+) -> Step:
+    """Replace each item of a stream, table or list with the result of `transform(item)`.
+
+    code: Python that defines the class or a plain function.
+    import_path: The class or function, as `module:name`, from the flow's folder.
+    bucket_size: The most items that it is handed, or asked for, at a time.
+    run_in_main_process: If false, it runs in a worker process. So does every stream with a timeout.
+    input_key: A key or an attribute of each item: the step works on that part.
+    workers: With more than one, that many worker processes share the items, whose order is kept.
+    """
+
+def wait(
+    id: str | None = None,
+    /,
+    *,
+    delay_seconds: float | Decimal | timedelta | _Later | PurePath = 0,
+    amount: float | Decimal | timedelta | _Later = 0,
+    unit: Literal['milliseconds', 'seconds', 'minutes', 'hours', 'days', 'weeks'] | _Later = ...,
+    until: date | _Later = ...,
+) -> Step:
+    """Pause for a while, or until some time, then pass the input on.
+
+    delay_seconds: Seconds, or a duration such as `90s` or `3d`.
+    amount: So many of `unit`.
+    until: In UTC unless it has a zone. A time that has passed means no wait.
+    """
+
+def webhook_post(
+    id: str | None = None,
+    /,
+    *,
+    url: PurePath | _Later,
+    query: Mapping[str, Any] | Settings | _Later = ...,
+    headers: Mapping[str, Any] | Settings | _Later = ...,
+    auth: Mapping[str, Any] | Settings | _Later = ...,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 30,
+    rate_limit: float | Decimal | timedelta | _Later | PurePath = ...,
+    response_format: Literal['auto', 'json', 'text', 'bytes'] | _Later = 'auto',
+    follow_redirects: bool | _Later = True,
+    allow_private: bool | _Later = False,
+    ca_file: PurePath | _Later = ...,
+    max_response_bytes: int | _Later = 268435456,
+    body_template: PurePath | _Later | Any = ...,
+) -> Step:
+    """Post the input as JSON, with an Idempotency-Key. A status of 400 or more fails the step.
+
+    url: After its start, what a template gives is percent-encoded.
+    query: Added to the URL's own. A list repeats its name, and null leaves it out.
+    timeout: For each request, to the last byte of its response.
+    rate_limit: Shared by all iterations and runs of this step.
+    response_format: What to read the response as. `auto` goes by its content type.
+    allow_private: Let a host that came from the run's data be a loopback, private or link-local address.
+    ca_file: A PEM file of the authorities to trust, in place of the system's.
+    max_response_bytes: A response that is larger, once decompressed, fails the step.
+    body_template: What to post in place of the input: a mapping, or JSON text, in which templates are escaped.
+    """
