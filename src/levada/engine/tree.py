@@ -109,7 +109,7 @@ class TreeRun(StepRun):
                     tree_of[parent].append(gathering(member.data)._replace(path=member.path, parent=parent))
                 continue
             workers = max(stage.workers, int(has_deadline))
-            stage = stage._replace(path=member.path, is_spooled=step.is_spooled and stage.gives, workers=workers)
+            stage = stage._replace(path=member.path, is_spooled=step.is_spooled, workers=workers)
             if parent in tree_of:
                 stage = stage._replace(parent=parent)
                 tree_of[member.path] = tree_of[parent]

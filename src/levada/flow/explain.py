@@ -21,6 +21,7 @@ def explain(graph: Graph, depth: int = 0, outer_tables: frozenset[str] = frozens
     for step in graph.steps.values():
         effect = step.node.declaration.effect if isinstance(step.settings, Pending) else step.settings.step_effect()
         notes = list(_table_notes(step, step.id in tables)) if step.id in queries else []
+        notes += _stream_notes(step)
         yield Explained(step, depth, effect, queries.get(step.id), notes)
         if step.body:
             yield from explain(step.body, depth + 1, outer_tables | tables)
@@ -55,3 +56,19 @@ def _table_notes(step: Step, gives_table: bool) -> Iterator[str]:
             yield f"`{use.expression.source}` runs row by row: {reason}"
     if gives_table and (reason := _why_spooled(step)):
         yield f"its rows are spooled: {reason}"
+
+
+def _stream_notes(step: Step) -> Iterator[str]:
+    if len(step.tree) > 1:
+        yield f"its stream runs as one: {_drawn(step, step.tree)}"
+    if step.tree and step.has_timeout:
+        yield "its stream runs in worker processes, as it has a timeout"
+    if step.is_spooled:
+        yield "its items are spooled, as something that takes no stream reads them"
+
+
+def _drawn(step: Step, tree: list[Step]) -> str:
+    branches = [_drawn(member, tree) for member in tree if member.parent is step]
+    if not branches:
+        return step.id
+    return f"{step.id} >> {branches[0]}" if len(branches) == 1 else f"{step.id} >> [{', '.join(branches)}]"

@@ -86,7 +86,7 @@ class Step(Reader):
         self.parent: Step | None = None
         """The step whose stream it takes."""
         self.is_spooled = False
-        """Something that takes no stream reads its `out`."""
+        """Something that takes no stream reads its items."""
 
     @cached_property
     def requires(self) -> tuple[Edge, ...]:

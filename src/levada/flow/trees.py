@@ -19,7 +19,8 @@ def group_streams(steps: dict[str, Step], place: Place) -> None:
         if not root.parent:
             root.tree = [root]
             for member in root.tree:
-                member.is_spooled = member.wanted.get("out", 0) > len(children[member.id])
+                is_read = member.wanted.get("out", 0) > len(children[member.id])
+                member.is_spooled = is_read and member.node.declaration.streams != "takes"
                 root.tree += children[member.id]
             _wait_as_one(root, steps, place)
             _share_policies(root)

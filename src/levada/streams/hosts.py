@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Protocol
 
+from levada.problems import Failure
 from levada.streams.segment import Report, Segment
 
 if TYPE_CHECKING:
@@ -9,12 +10,17 @@ if TYPE_CHECKING:
 
 
 class Host(Protocol):
+    has_segment: bool
+    """The segment has reached it, and has not been lost in a crash."""
+
     def submit(self, method: str, *arguments: Any) -> None: ...
 
     def result(self) -> Report: ...
 
 
 class MainHost:
+    has_segment = False
+
     def __init__(self, segment: Segment) -> None:
         self._segment = segment
 
@@ -22,12 +28,15 @@ class MainHost:
         self._call = method, arguments
 
     def result(self) -> Report:
+        self.has_segment = True
         method, arguments = self._call
         report: Report = getattr(self._segment, method)(*arguments)
         return report
 
 
 class WorkerHost:
+    has_segment = False
+
     def __init__(self, segment: Segment, worker: "Worker") -> None:
         self._segment = segment
         self._worker = worker
@@ -39,7 +48,12 @@ class WorkerHost:
             self._worker.submit(_call, method, *arguments)
 
     def result(self) -> Report:
-        report: Report = self._worker.result()
+        try:
+            report: Report = self._worker.result()
+        except Failure as failure:
+            self.has_segment &= failure.code != "worker_crashed"
+            raise
+        self.has_segment = True
         return report
 
 

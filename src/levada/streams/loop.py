@@ -15,7 +15,7 @@ class Edge(NamedTuple):
     """The variables that hold an item, and how many there have been."""
 
     item: str
-    count: str
+    counter: str
 
 
 class Line(NamedTuple):
@@ -65,12 +65,12 @@ class Loop:
         kind = self._stages[at].kind
         part = f"part_of({edge.item}, key{at})" if self._keyed[at] else edge.item
         call = f"work{at}({part})"
-        self.takes[at] = edge.count
+        self.takes[at] = edge.counter
         if kind is Extractor:
             yield from self._give(at, edge)
         elif kind is Transformer:
             yield Line(f"item{at} = {call}", at, edge)
-            yield from self._give(at, Edge(f"item{at}", edge.count))
+            yield from self._give(at, Edge(f"item{at}", edge.counter))
         elif kind is Filter:
             yield Line(f"if (verdict := {call}) is not None and verdict is not False:", at, edge)
             yield from _indented(self._count_and_give(at, edge.item))
@@ -95,7 +95,7 @@ class Loop:
 
     def _give(self, at: int, edge: Edge) -> Iterator[Line]:
         """Every branch but the last gets a copy, made while the item is still as it was given."""
-        self.gives[at] = edge.count
+        self.gives[at] = edge.counter
         path = self._stages[at].path
         outlets = [number for number, filler in enumerate(self._outlets) if filler == path]
         children = [child for child, stage in enumerate(self._stages) if stage.parent == path]

@@ -29,10 +29,6 @@ class Stage(NamedTuple):
     is_spooled: bool = False
     """Something that takes no stream reads its items."""
 
-    @property
-    def gives(self) -> bool:
-        return self.kind is not Loader
-
 
 def gathering(items: list[Any]) -> Stage:
     """A stage that only adds what it takes to a list."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from levada.problems import Failure
@@ -46,44 +46,30 @@ class Station:
             self._pass_on(self, *self._collect())
 
     def finalize(self) -> Iterator[Failure | Report]:
-        """Gives what became of each host that is still there. Buckets under way are dropped."""
-        while self._busy or self.idle:
+        """Gives what became of each host that has something to finalize. Buckets under way are dropped."""
+        while self._busy:
+            with suppress(Failure):
+                self._collect()
+        for host in self.idle:
             try:
-                if self._busy:
-                    self._collect()
-                else:
-                    self._submit(self._mark, "finalize")
-                    report = self._collect()[1]
-                    self.idle.pop()
-                    yield report
+                with self._blamed():
+                    if host.has_segment:
+                        host.submit("finalize")
+                        yield host.result()
             except Failure as failure:
                 yield failure
 
     def _submit(self, mark: int, method: str, *arguments: Any) -> None:
-        host = self.idle.popleft()
-        try:
-            with self._blamed():
-                host.submit(method, *arguments)
-        except Failure:
-            # What could not be sent has done the host no harm.
-            if method == "push":
-                self.idle.append(host)
-            raise
-        self._busy.append((host, mark))
+        with self._blamed():
+            self.idle[0].submit(method, *arguments)
+        self._busy.append((self.idle.popleft(), mark))
         self._mark = mark
 
     def _collect(self) -> tuple[int, Report]:
         host, mark = self._busy.popleft()
-        try:
-            with self._blamed():
-                report = host.result()
-        except BaseException:
-            # A worker that is cancelled or has crashed is gone.
-            if not self.head.workers:
-                self.idle.append(host)
-            raise
         self.idle.append(host)
-        return mark, report
+        with self._blamed():
+            return mark, host.result()
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:

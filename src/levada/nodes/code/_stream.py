@@ -30,12 +30,16 @@ class StreamNode(Node):
             raise ValueError('takes "code" or "import_path", not both')
         UserCode.check(code, import_path, entry=None)
         if isinstance(code, str):
-            _entry(code, cls.kind)
+            cls._entry(code)
+
+    @classmethod
+    def _entry(cls, source: str) -> str:
+        return _find_entry(source, cls.kind.__name__, cls.kind.method_name)
 
     def _stage(self, given: Any, context: Context) -> Stage:
         code = None
         if self.code is not None or self.import_path:
-            entry = _entry(self.code, self.kind) if isinstance(self.code, str) else None
+            entry = self._entry(self.code) if isinstance(self.code, str) else None
             code = UserCode.of(self.code, self.import_path, context.folder, entry)
         return Stage(self.kind, code, given, self.bucket_size, workers=int(not self.run_in_main_process))
 
@@ -60,20 +64,20 @@ class SpreadingNode(TakingNode):
 
 
 @lru_cache(maxsize=256)
-def _entry(source: str, kind: type[StreamStep]) -> str:
+def _find_entry(source: str, base_name: str, method: str | None) -> str:
     """The last class that has the method or the base; else the function named as the method, or `run`, or alone."""
     body = ast.parse(source).body
     for each in reversed(body):
         if isinstance(each, ast.ClassDef):
             bases = [ast.unparse(base).rpartition(".")[2] for base in each.bases]
-            if kind.__name__ in bases or kind.method_name in _functions(each.body):
+            if base_name in bases or method in _functions(each.body):
                 return each.name
     functions = _functions(body)
-    for name in (kind.method_name, "run", functions[0] if len(functions) == 1 else None):
+    for name in (method, "run", functions[0] if len(functions) == 1 else None):
         if name and name in functions:
             return name
-    function = f' or a function "{kind.method_name}"' if kind.method_name else ""
-    raise ValueError(f'needs "code" to define a subclass of {kind.__name__}{function}')
+    function = f' or a function "{method}"' if method else ""
+    raise ValueError(f'needs "code" to define a subclass of {base_name}{function}')
 
 
 def _functions(body: list[ast.stmt]) -> list[str]:
