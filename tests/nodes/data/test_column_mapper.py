@@ -1,6 +1,9 @@
+from datetime import date
 from decimal import Decimal
 
 import pytest
+
+import levada
 
 ROWS = [{"a": 1, "b": "x", "c": None}]
 
@@ -79,3 +82,14 @@ def test_renamed_columns_keep_their_zone_and_metadata(out_of, tagged, expression
 def test_a_default_leaves_a_decimal_column_as_it_is(out_of, tagged):
     mapped = out_of("column_mapper", {"mappings": [{"source": "price", "default": 0.1}]}, tagged)
     assert (mapped.columns, mapped[1]["price"]) == (tagged.columns, Decimal("0.1"))
+
+
+def test_a_default_for_dates_is_a_date(out_of, kind):
+    rows = kind([{"day": date(2026, 1, 2)}, {"day": None}])
+    filled = out_of("column_mapper", {"mappings": [{"source": "day", "default": "2026-01-02"}]}, rows)
+    assert filled == [{"day": date(2026, 1, 2)}] * 2
+
+
+def test_a_failing_expression_has_one_code_for_lists_and_tables(kind):
+    config = {"mappings": [{"target": "share", "expression": "1 / record.n"}]}
+    assert levada.run_node("column_mapper", config, kind([{"n": 0}])).error_type == "expression_error"

@@ -173,3 +173,8 @@ def test_text_fills_a_field_of_dates_only_as_a_date(filled, out_of, error_of, ki
     rule = {"field": "day", "action": "fill_null"}
     assert out_of("data_normalizer", {"rules": [rule | {"value": "2026-01-02"}]}, rows) == [{"day": filled}] * 2
     assert '"to_text" rule first' in error_of("data_normalizer", {"rules": [rule | {"value": "unknown"}]}, rows)
+
+
+def test_a_date_format_without_codes_is_refused(error_of):
+    rule = {"field": "day", "action": "to_date", "format": "DD/MM/YYYY"}
+    assert '"%d/%m/%Y"' in error_of("data_normalizer", {"rules": [rule]}, [])

@@ -72,3 +72,8 @@ def test_a_broken_schema_is_found_before_the_run(write_flow, schema, said):
         levada.load(
             write_flow(f"steps: {{v: {{type: schema_validator, from: trigger, config: {{schema: {schema}}}}}}}")
         )
+
+
+@pytest.mark.parametrize("schema", [{"id": "integer"}, {"id": {"type": "integer"}}, {"items": {"required": ["id"]}}])
+def test_a_schema_that_would_pass_every_row_is_refused(schema, error_of):
+    assert "no keyword that checks a row" in error_of("schema_validator", {"schema": schema}, [{"id": "x"}])

@@ -97,7 +97,7 @@ def test_a_faulty_query_is_refused_before_the_run(flow_of, text, message):
         ("SELECT id,\n nme FROM input", 'at line 2 (nme FROM input): Referenced column "nme"'),
         ("SELECT id,\n name::INT AS n FROM input", "at line 2 (name::INT AS n FROM input): Could not convert"),
         ("SELECT * FROM input a JOIN input b ON a.id = b.id", '2 columns are called "id"'),
-        ("FROM PEOPLE", "PEOPLE does not exist"),
+        ("FROM PEOPLE", 'no table "PEOPLE"; the tables are "input"'),
     ],
 )
 def test_a_failure_is_in_the_terms_of_the_query(error_of, kind, text, message):

@@ -152,3 +152,29 @@ def test_small_json_files_share_a_batch_and_keep_their_own_faults(extension, rea
     assert rows == [{"n": n, "file": str(tmp_path / f"{n:02}.{extension}")} for n in range(30)]
     make({f"17.{extension}": '{"n": 1, "n": 2}'})
     assert f"17.{extension}, line 1, column 10" in read(tmp_path / "*", as_table=True).error
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("a.json", '{"n": 1}\n{"n": 2}\n', '"file_format: jsonl"'),
+        ("a.jsonl", '[\n  {"n": 1}\n]\n', '"file_format: json"'),
+        ("a.xls", "", "use .xlsx"),
+    ],
+)
+def test_a_file_of_another_kind_is_met_with_advice(name, content, advice, read, make, tmp_path):
+    make({name: content})
+    assert advice in read(tmp_path / name).error
+
+
+def test_a_glob_passes_over_the_lock_file_of_an_open_workbook(read, write, make, tmp_path):
+    write(tmp_path / "a.xlsx", [{"n": 1}])
+    make({"~$a.xlsx": "Ana"})
+    assert read(tmp_path / "*.xlsx").outputs["out"] == [{"n": 1}]
+
+
+@pytest.mark.parametrize(("path", "advice"), [("s3://bucket/a.csv", "s3_write"), ("out/", "the name of a file")])
+def test_a_url_or_a_folder_is_not_taken_for_the_name_of_a_file(path, advice, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert advice in write(path, [{"n": 1}], file_format="csv").error
+    assert not list(tmp_path.iterdir())

@@ -44,10 +44,18 @@ class Piece(NamedTuple):
         try:
             value = from_json(self.text)
         except Failure as failure:
-            raise self.blame(failure.message, failure.code) from None
+            raise self.blame(failure.message + self._advice(failure.message), failure.code) from None
         if lost_a_key(self.text, value):
             raise self._repeated_key()
         return value
+
+    def _advice(self, complaint: str) -> str:
+        """For a file of one JSON format that has the other's name."""
+        if "trailing characters" in complaint and re.match(rb"\s*\{.*\}\s*\n\s*\{", self.text):
+            return '; if each line is an object, set "file_format: jsonl"'
+        if "truncated" in complaint and self.line == 1 and self.text.strip() in (b"[", b"{"):
+            return '; if the file is one document over many lines, set "file_format: json"'
+        return ""
 
     def _repeated_key(self) -> Failure:
         open_objects: list[Counter[str]] = []

@@ -157,6 +157,8 @@ def format_of(name: str, file_format: str | None) -> Format:
     for found in FORMATS.values():
         if extension in found.extensions:
             return found
+    if extension in (".xls", ".xlsb", ".ods"):
+        raise Failure(f'"{name}" is a kind of workbook that is not supported; use .xlsx', "invalid_config")
     advice = f'set "file_format" to one of {listing(list(FORMATS))}'
     raise Failure(f'the extension of "{name}" does not tell its format; {advice}', "invalid_config")
 

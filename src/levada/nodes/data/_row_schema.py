@@ -13,6 +13,12 @@ from levada.problems import Failure
 
 MOST_ERRORS = 20
 """Of one row."""
+_ROW_KEYWORDS = frozenset(
+    {"type", "enum", "const", "$ref", "$dynamicRef", "$recursiveRef", "allOf", "anyOf", "oneOf", "not", "if"}
+    | {"properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "propertyNames"}
+    | {"required", "dependentRequired", "dependentSchemas", "dependencies", "minProperties", "maxProperties"}
+)
+"""JSON Schema ignores keys that it does not know, so without one of these every row would pass."""
 _PLAIN = frozenset({str, int, float, bool, Decimal})
 
 
@@ -22,6 +28,9 @@ class RowSchema:
         schema = from_json(json)
         # As it is written first, so that what is relaxed is known to be a schema.
         validator_for(schema)
+        if isinstance(schema, dict) and schema and _ROW_KEYWORDS.isdisjoint(schema):
+            example = "{properties: {id: {type: integer}}, required: [id]}"
+            raise ValueError(f"it has no keyword that checks a row; describe the fields as in {example}")
         self._validator = validator_for(_relaxed(schema, schema))
 
     def fits(self, rows: list[Record]) -> list[bool]:

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from levada.data.columns import Term
-from levada.data.values import describe
 from levada.expressions import Expression, Names
 from levada.node import Failure, Settings
 
@@ -127,22 +125,6 @@ class FillNull(Rule, tag="fill_null"):
 
     source = "default(record.value, value)"
 
-    def among(self, kind: str) -> "FillNull":
-        """The rule for a field of that SQL type. A flow file has no dates, so among dates or times text is one."""
-        if not isinstance(self.value, str) or kind not in ("DATE", "TIMESTAMP", "TIMESTAMPTZ"):
-            return self
-        with suppress(ValueError):
-            if kind == "DATE":
-                return replace(self, value=date.fromisoformat(self.value))
-            moment = datetime.fromisoformat(self.value)
-            if kind == "TIMESTAMPTZ":
-                return replace(self, value=moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC))
-            if not moment.tzinfo:
-                return replace(self, value=moment)
-        held = {"DATE": "dates", "TIMESTAMP": "times without a zone", "TIMESTAMPTZ": "times"}[kind]
-        advice = 'write one in ISO 8601, or put a "to_text" rule first'
-        raise Failure(f'cannot fill "{self.field}" with {describe(self.value)}, as it holds {held}; {advice}')
-
 
 class NullIf(Rule, tag="null_if"):
     """Null for values that stand for none."""
@@ -228,6 +210,11 @@ class ToNumber(Conversion, tag="to_number"):
         return Expression(self._plain()).to_sql(Names(self.names()), lambda _: value, fail)
 
 
+def _check_format(format: str | None) -> None:
+    if format and "%" not in format:
+        raise ValueError(f'needs a "format" in strptime codes, such as "%d/%m/%Y", not "{format}"')
+
+
 class ToDate(Conversion, tag="to_date"):
     """A date from text, or a time's date in UTC."""
 
@@ -235,6 +222,9 @@ class ToDate(Conversion, tag="to_date"):
     """How the text is written, in `strptime` codes: `%d/%m/%Y`. By default ISO 8601."""
 
     needs = 'it needs a date, in ISO 8601 or as "format" says'
+
+    def __post_init__(self) -> None:
+        _check_format(self.format)
 
     def sources(self) -> tuple[str, str]:
         return "parse_date(record.value, format)" if self.format else "date(record.value)", "date(record.value)"
@@ -251,6 +241,7 @@ class ToDatetime(Conversion, tag="to_datetime"):
     needs = 'it needs a time, in ISO 8601 or as "format" says'
 
     def __post_init__(self) -> None:
+        _check_format(self.format)
         if self.zone:
             self.try_on(date(2000, 1, 2))
 

@@ -1,6 +1,10 @@
 """What the queries of several nodes have in common. `NoSql` means that only Python can give the right answer."""
 
+from collections.abc import Callable
+from functools import partial
+
 from levada.data.columns import MAX_DECIMAL_DIGITS, Relation, Term
+from levada.data.definition import Builder
 from levada.expressions import NoSql
 
 _BIGINT_DIGITS = 19
@@ -48,6 +52,11 @@ def common_type(first: str, second: str) -> str:
 
 def cast(term: Term, kind: str) -> str:
     return term.sql if term.type == kind else f"CAST({term.sql} AS {kind})"
+
+
+def expression_fail(builder: Builder) -> Callable[[str], str]:
+    """For a user's expression, whose failure has the same code over a table as over a list."""
+    return partial(builder.fail, code="expression_error")
 
 
 def outer_type(kind: str) -> str:

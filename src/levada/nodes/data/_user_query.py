@@ -25,6 +25,7 @@ from levada.node import Failure, Record, Rows
 from levada.nodes._sql_text import Sql
 from levada.nodes.data._named_columns import named_columns
 from levada.nodes.data._result_types import WIDE_INTEGERS, narrowed, result_field
+from levada.problems import suggest
 
 _MANY_PARAMETERS = 200
 """Past this an IN list must be a join, though that reorders rows: else each row is compared with every member."""
@@ -33,7 +34,9 @@ _NO_FIELDS = "(the rows have no fields)"
 """SQL has no table without a column, so such an input has this one, which no result keeps."""
 _LEFT_OUT = "error('a column was reached without its name; name it in the query')"
 _PLACE = re.compile(r"\n\nLINE (\d+):.*", re.DOTALL)
-_INTERNALS = re.compile(r"^[\w ]+ Error: | when casting from source column c\d+|\n\tCandidate functions:.*", re.DOTALL)
+_INTERNALS = re.compile(
+    r"^[\w ]+ Error: | when casting from source column c\d+|\n\tCandidate functions:.*|, or SET .*", re.DOTALL
+)
 _NO_COLUMN = re.compile(r'Referenced column "?(.+?)"? (?:was )?not found|column named "(.+?)"|Column "(.+?)" does not')
 
 
@@ -127,6 +130,7 @@ class _Session:
 
     def __init__(self, cursor: Cursor, scans: Mapping[str, _Input]) -> None:
         self._cursor = cursor
+        self._tables = list(scans)
         self._given = [column for plan, _ in scans.values() for column in plan.columns]
         self._most_rows = max(MAX_LOADED_ITEMS, sum(plan.root.known_length or 0 for plan, _ in scans.values()))
         self._assumed: dict[str, list[str]] = {
@@ -156,7 +160,7 @@ class _Session:
             if machine_failure(error):
                 raise
             query_name = "the query" if port == "out" else f'the query for "{port}"'
-            raise Failure(f"{query_name} failed{_explained(error, sql)}") from None
+            raise Failure(f"{query_name} failed{_explained(error, sql, self._tables)}") from None
 
     def _bind(self, text: str, values: Sequence[Any]) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
         """The parameters and the result's columns. Integers have 64 bits, unless a function takes only 32."""
@@ -219,13 +223,16 @@ def _parameter(value: Any) -> Any:
     return value if isinstance(value, Decimal) else to_records(columns, rows)[0]["value"]
 
 
-def _explained(error: duckdb.Error, sql: Sql) -> str:
+def _explained(error: duckdb.Error, sql: Sql, tables: Sequence[str] = ()) -> str:
     """The line, if DuckDB knows it, and what went wrong."""
     place = _PLACE.search(str(error))
     text = " ".join(_INTERNALS.sub("", _PLACE.sub("", str(error))).split())
     text = re.sub(r"\$?template_\d+", "{{ ... }}", text).replace("Candidate bindings:", "The nearest columns:")
     if isinstance(error, duckdb.PermissionException):
         text = "a query sees only the step's inputs; read a file with file_reader, and name that step under from"
+    elif missing := re.match(r"Table with name (.+?) does not exist", text):
+        hint = suggest(missing[1], tables, "tables")
+        text = f'there is no table "{missing[1]}"; {hint}; to name the inputs, write "from" as a mapping'
     elif re.search(r"exists in the \w+ extension", text):
         text = f"{text.partition('extension')[0]}extension, and a query can load none"
     return f" at line {place[1]} ({sql.line(int(place[1]))}): {text}" if place else f": {text}"

@@ -14,8 +14,9 @@ from levada.expressions import NoSql
 from levada.node import Context, Example, Failure, Node, Record, RowExpression, Rows, Settings, Table
 from levada.nodes.data._fallback import found_term, noting_fallback, row_by_row, sql_or
 from levada.nodes.data._fields import checkpointed, field_names, require_fields
+from levada.nodes.data._filling import filler_for_column, filler_for_rows
 from levada.nodes.data._slips import Slips
-from levada.nodes.data._sql import cast, column_term, common_type
+from levada.nodes.data._sql import cast, column_term, common_type, expression_fail
 
 
 class Mapping(Settings):
@@ -46,21 +47,22 @@ class Mapping(Settings):
     def only_renames(self) -> bool:
         return self.expression is None and self.default is None
 
-    def bind(self, context: Context) -> Callable[[Record], Any]:
+    def bind(self, context: Context, rows: Sequence[Record]) -> Callable[[Record], Any]:
         read = self.expression.bind(context, "record") if self.expression else methodcaller("get", self.source)
-        default = self.default
+        default = filler_for_rows(self.default, self.source, rows) if self.source else self.default
         return read if default is None else lambda row: default if (value := read(row)) is None else value
 
     def term(self, context: Context, builder: Builder, relation: Relation) -> Term:
         if self.expression:
-            value = self.expression.to_sql(context, partial(column_term, relation), builder.fail)
+            value = self.expression.to_sql(context, partial(column_term, relation), expression_fail(builder))
         elif self.default is None or self.source_column(relation):
             value = column_term(relation, self.source or "")
         else:
             value = literal(None)
         if self.default is None:
             return value
-        default = _default_beside(self.default, value.type)
+        filler = filler_for_column(self.default, self.source, value.type) if self.source else self.default
+        default = _default_beside(filler, value.type)
         kind = common_type(value.type, default.type)
         return Term(f"coalesce({cast(value, kind)}, {cast(default, kind)})", kind)
 
@@ -132,7 +134,7 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
     def _map(self, context: Context, rows: list[Record]) -> list[Record]:
         self._layout(field_names(rows))
         self._require_sources(rows)
-        readers = {mapping.name: mapping.bind(context) for mapping in self.mappings}
+        readers = {mapping.name: mapping.bind(context, rows) for mapping in self.mappings}
 
         @cache
         def plan(names: tuple[str, ...]) -> list[tuple[str, Callable[[Record], Any] | None]]:
@@ -148,7 +150,7 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
 
     def _map_row_by_row(self, context: Context, rows: Table) -> Table:
         self._require_sources(rows)
-        readers = {mapping.name: mapping.bind(context) for mapping in self.mappings if not mapping.only_renames}
+        readers = {mapping.name: mapping.bind(context, rows) for mapping in self.mappings if not mapping.only_renames}
 
         def fields(given: Relation, computed: Relation) -> list[tuple[Column, str]]:
             def term(mapping: Mapping) -> Term:

@@ -13,7 +13,7 @@ from levada.nodes.control._conditions import Condition, ConditionNode
 from levada.nodes.data._fallback import found_term, noting_fallback, row_by_row, sql_or
 from levada.nodes.data._fields import checkpointed, unused_name
 from levada.nodes.data._slips import Slips, warn_if_absent
-from levada.nodes.data._sql import column_term
+from levada.nodes.data._sql import column_term, expression_fail
 
 _BRACKETED = re.compile(r"\[(-?[0-9]+)\]")
 _INDEX = re.compile(r"0|-?[1-9][0-9]{0,8}")
@@ -106,7 +106,7 @@ class DataFilter(ConditionNode, type="data_filter", effect="pure", quick=True):
 
     def _judge(self, context: Context, builder: Builder, relation: Relation) -> Select:
         test, names = self._test(context, relation.columns)
-        verdict = test.condition_sql(names, partial(column_term, relation), builder.fail)
+        verdict = test.condition_sql(names, partial(column_term, relation), expression_fail(builder))
         return Select(_with_verdict(relation, verdict), f"FROM {relation.sql}")
 
     def _judge_row_by_row(self, context: Context, rows: Table) -> Table:

@@ -1,6 +1,5 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime
 from functools import partial
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from levada.expressions import NoSql
 from levada.node import Example, Failure, Node, Record, Rows, Table
 from levada.nodes.data._fallback import found_term, sql_or, with_computed
 from levada.nodes.data._fields import checkpointed, require_fields
+from levada.nodes.data._filling import filler_for_column, filler_for_rows
 from levada.nodes.data._rules import AnyRule, Conversion, FillNull, Rule, ToNumber, Unblank
 from levada.nodes.data._sql import cast, column_term
 
@@ -83,7 +83,7 @@ def _stages(rules: Sequence[Rule]) -> Iterator[Stage]:
 
 def _apply(stage: Stage, rows: Sequence[Record]) -> Iterator[Record]:
     require_fields(rows, [rule.field for rule in stage if not isinstance(rule, FillNull)])
-    stage = [rule.among(_moment_type(rows, rule)) if isinstance(rule, FillNull) else rule for rule in stage]
+    stage = [_suited(rule, rows) for rule in stage]
     changes = [(rule, rule.bind(), isinstance(rule, FillNull), isinstance(rule, Conversion)) for rule in stage]
     for number, given in enumerate(checkpointed(rows), 1):
         row = given.copy()
@@ -100,15 +100,8 @@ def _apply(stage: Stage, rows: Sequence[Record]) -> Iterator[Record]:
         yield row
 
 
-def _moment_type(rows: Sequence[Record], rule: FillNull) -> str:
-    """The SQL type of the rule's field if that holds only dates or only times, and else nothing."""
-    kinds = set()
-    for row in rows if isinstance(rule.value, str) else ():
-        if isinstance(value := row.get(rule.field), date):
-            kinds.add(("TIMESTAMPTZ" if value.tzinfo else "TIMESTAMP") if isinstance(value, datetime) else "DATE")
-        elif value is not None:
-            return ""
-    return kinds.pop() if len(kinds) == 1 else ""
+def _suited(rule: Rule, rows: Sequence[Record]) -> Rule:
+    return replace(rule, value=filler_for_rows(rule.value, rule.field, rows)) if isinstance(rule, FillNull) else rule
 
 
 def _refusal(rule: Rule, number: int, value: object) -> Failure:
@@ -139,7 +132,7 @@ def _term(rule: Rule, relation: Relation, fail: Callable[[str], str] = lambda _:
     if value.type == "JSON":
         raise NoSql("only Python can tell the text among mixed values")
     if isinstance(rule, FillNull):
-        return rule.among(value.type).term(value, fail)
+        return replace(rule, value=filler_for_column(rule.value, rule.field, value.type)).term(value, fail)
     return value if value.type == "NULL" else rule.term(value, fail)
 
 

@@ -2,12 +2,23 @@
 
 import glob
 import os
+import re
 import stat
 from contextlib import suppress
 from pathlib import Path
 
 from levada.node import Failure, FilePath
 from levada.problems import suggest
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+://")
+_OFFICE_LOCK = "~$"
+"""Starts the name of a hidden file that Excel and Word keep beside a document while it is open."""
+
+
+def check_local(wanted: FilePath, nodes: str) -> None:
+    """A URL is a valid relative path, but never the one that was meant."""
+    if _URL.match(str(wanted)):
+        raise ValueError(f'needs a local "path", not a URL; use a node such as {nodes}')
 
 
 def find(wanted: FilePath) -> dict[str, os.stat_result]:
@@ -22,7 +33,7 @@ def find(wanted: FilePath) -> dict[str, os.stat_result]:
     found = {}
     for name in sorted(glob.iglob(wanted.pattern, recursive=True)):
         with suppress(FileNotFoundError):
-            if stat.S_ISREG((status := os.stat(name)).st_mode):
+            if stat.S_ISREG((status := os.stat(name)).st_mode) and not os.path.basename(name).startswith(_OFFICE_LOCK):
                 found[str(Path(name))] = status
     return found
 
@@ -34,6 +45,8 @@ def may_fill_later(wanted: FilePath) -> bool:
 
 def not_found(wanted: FilePath) -> Failure:
     missing = _missing(wanted)
+    if missing.is_file():
+        return Failure(f'no file matches "{wanted}": {missing} is a file, not a folder', "not_found")
     present = sorted(name for name in os.listdir(missing.parent) if not name.startswith("."))
     hint = suggest(missing.name, present, "files there")
     return Failure(f'no file matches "{wanted}": {missing.parent} has no "{missing.name}"; {hint}', "not_found")

@@ -10,7 +10,7 @@ from levada.data.formats.options import ReadOptions
 from levada.data.formats.registry import written_format
 from levada.data.values import as_text, parse_boolean
 from levada.node import Context, Data, Effect, Example, FilePath, Node, Outputs, PositiveInt, Record, Table
-from levada.nodes.files._matches import find, may_fill_later, not_found
+from levada.nodes.files._matches import check_local, find, may_fill_later, not_found
 
 Found = dict[str, os.stat_result]
 _NOTE = "files"
@@ -34,6 +34,8 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
 
     def __post_init__(self) -> None:
         ReadOptions.__post_init__(self)
+        if self.path is not None:
+            check_local(self.path, "http_fetch, s3_ingest or sftp_ingest")
         if self.path is None and self.file_format is None:
             raise ValueError('needs a "path", or a "file_format" in which to parse its input')
         if self.path is None and (self.incremental or self.max_files or self.file_column):

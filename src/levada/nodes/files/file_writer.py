@@ -8,6 +8,7 @@ from levada.data.formats.files import File, write_file
 from levada.data.formats.options import Sheets, WriteOptions
 from levada.data.formats.registry import Format, format_of, written_format
 from levada.node import Context, Data, Example, Failure, FilePath, Inputs, NameList, Node, Record, Rows, as_rows
+from levada.nodes.files._matches import check_local
 
 
 class FileWriter(Node, WriteOptions, type="file_writer", effect="write"):
@@ -24,6 +25,9 @@ class FileWriter(Node, WriteOptions, type="file_writer", effect="write"):
 
     def __post_init__(self) -> None:
         WriteOptions.__post_init__(self)
+        check_local(self.path, "s3_write, gcs_write or sftp_write")
+        if str(self.path).endswith("/") and not self.partition_by:
+            raise ValueError(f'needs a "path" that ends in the name of a file, not the folder "{self.path}"')
         if self.partition_by and self.mode == "append":
             raise ValueError('cannot both append and have "partition_by"; put the value in the path instead')
 
