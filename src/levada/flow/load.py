@@ -103,7 +103,7 @@ def check_draft(draft: "Draft") -> CheckedFlow:
     if report.problems or flow is None:
         raise Invalid(sorted(dict.fromkeys(report.problems), key=lambda problem: problem.line or 0))
     return flow._replace(
-        name=flow.name.strip("<>"),
+        name=flow.keys.name or flow.name.strip("<>"),
         key=flow.keys.name or f"{draft.file}:{draft.mark}",
         path=Path(f"{draft.file}:{UNBOUND}"),
         digest=os.urandom(8).hex(),

@@ -27,6 +27,29 @@ def aggregator(
     group_by: The fields whose values make a group. Rows in which one is null or absent form a group too.
     """
 
+def batch_processor(
+    id: str | None = None,
+    /,
+    *,
+    batch_size: int | _Later = 100,
+    batch_code: object = ...,
+    max_concurrent: int | _Later = 1,
+    delay_seconds: float | Decimal | timedelta | _Later | PurePath = 0,
+    continue_on_error: bool | _Later = False,
+    pure: bool | _Later = False,
+    run_in_main_process: bool | _Later = True,
+) -> Step:
+    """Call your own Python for a batch of items at a time. A table is streamed.
+
+    batch_size: Items in a batch; the last may have fewer.
+    batch_code: Python that defines `run(batch, batch_number)`, counting from 1. Without it, a batch is its own result.
+    max_concurrent: The most batches at once. Results keep their order.
+    delay_seconds: The least time between the starts of two batches, over all runs of the step.
+    continue_on_error: Go on past a batch that fails.
+    pure: The code has no side effects, so no batch waits for the disk, and flow tests run it.
+    run_in_main_process: If false, batches run in worker processes, and so on several cores. Under a timeout they always do.
+    """
+
 def bulker(
     id: str | None = None,
     /,
@@ -206,6 +229,31 @@ def deduplicator(
     key_columns: The fields that make the key. By default all.
     strategy: Which row stands for a key. `merge` keeps the first, with each field's last value that is not null.
     across_runs: Also count as duplicates the rows whose key came in an earlier run that succeeded. Give a CSV file's key its `types`, or it may be a number in one run and text in the next.
+    """
+
+def docker_container(
+    id: str | None = None,
+    /,
+    *,
+    env: Mapping[str, Any] | Settings | _Later = ...,
+    binary: bool | _Later = False,
+    image: PurePath | _Later,
+    command: PurePath | _Later = ...,
+    arguments: Sequence[Any] | _Later = ...,
+    volumes: Sequence[Any] | _Later = ...,
+    network: PurePath | _Later = ...,
+    pull: bool | _Later = True,
+) -> Step:
+    """Run a command in a container, with the input, templates, output and limits of `shell_command`.
+
+    env: Environment variables to add.
+    binary: Give `stdout` as bytes. Otherwise it must be UTF-8.
+    image: Such as `python:3.13-slim`.
+    command: For the image's `/bin/sh`, in place of its entry point. By default the image runs its own command.
+    arguments: For the image's entry point, in place of `command`. The image needs no shell.
+    volumes: Local paths to mount, each as `data:/data` or `data:/data:ro`.
+    network: The network to join, or `none`.
+    pull: Pull the image if it is missing, without credentials.
     """
 
 def document_parser(
@@ -469,6 +517,8 @@ def loop(
     /,
     *,
     body_expression: str | float | _Function = ...,
+    body_code: object = ...,
+    pure: bool | _Later = False,
     until: str | float | _Function = ...,
     item_variable: PurePath | _Later = 'item',
     concurrency: int | _Later = 1,
@@ -479,6 +529,8 @@ def loop(
     """Do something for each item, or again and again until a condition holds.
 
     body_expression: The result for an item, in place of a body.
+    body_code: Trusted Python that defines `run(item)` or `run(item, index)`, in place of a body. It is called as `python_function` calls its code.
+    pure: `body_code` has no side effects, so no item waits for the disk.
     until: For a loop without an input: tested after each pass, with its result as `item` and the passes so far as `index`. The body sees the last result as `item`, at first null.
     item_variable: Another name for `item`, so that an inner loop can see an outer one's.
     concurrency: The most items at once. Results keep their order.
@@ -514,6 +566,23 @@ def pandas_transform(
     """Transform rows with pandas. All of them are in memory at once. Needs `levada[pandas]`.
 
     expression: Trusted Python over `df` and `pd`, with no side effects. Its last line is the result.
+    """
+
+def python_function(
+    id: str | None = None,
+    /,
+    *,
+    code: object = ...,
+    import_path: object = ...,
+    pure: bool | _Later = False,
+    run_in_main_process: bool | _Later = True,
+) -> Step:
+    """Call your own Python, plain or async, with the step's input. The code is trusted.
+
+    code: Python that defines `run(input_data)`.
+    import_path: `module:name`, looked for in the flow's folder first.
+    pure: It has no side effects, so it need not wait for the disk, and flow tests run it.
+    run_in_main_process: If false, it runs in a worker process. Under a timeout it always does.
     """
 
 def respond_to_webhook(
@@ -559,6 +628,23 @@ def set(
     values: The keys and their values.
     assignments: The same, where a value is to be read as some type.
     include_input_fields: Start from the fields of the input.
+    """
+
+def shell_command(
+    id: str | None = None,
+    /,
+    *,
+    env: Mapping[str, Any] | Settings | _Later = ...,
+    binary: bool | _Later = False,
+    command: PurePath | _Later,
+    working_directory: PurePath | _Later = ...,
+) -> Step:
+    """Run a command with `/bin/sh`. The input is its standard input: text and bytes as they are, all else as JSON.
+
+    env: Environment variables to add.
+    binary: Give `stdout` as bytes. Otherwise it must be UTF-8.
+    command: One line or many.
+    working_directory: By default, the flow's folder.
     """
 
 def sort(

@@ -16,9 +16,8 @@ from levada.node import Node, Settings
 from levada.node.registry import find_node
 from levada.problems import Failure, Invalid, Problem
 from levada.sdk.steps import as_step, settings_of
-from levada.streams import Bulker, DeBulker, Extractor, Filter, Transformer
 
-_BODY = ("steps", "output", "after")
+_HOLD_STEPS = ("steps", "output", "after")
 
 
 @dataclass(eq=False)
@@ -47,11 +46,10 @@ class Builder:
         self._known: dict[int, _Member] = dict(outer._known) if outer else {}
         """By the identity of what users hold."""
         self._members: list[_Member] = []
-        self._ends: list[list[_Outlet]] = []
 
     def graph(self, parts: Iterable[Part], output: Any, trail: Trail = (), start: str = "trigger") -> dict[str, Any]:
         """The keys `steps` and `output`. `start` feeds first steps, and an `output` of `...` is the last step's."""
-        self._ends = [self._link(part, [], self._line) for part in parts]
+        ends = [self._link(part, [], self._line) for part in parts]
         self._find_steps_in(output)
         for member in self._members:
             keys = member.step.keys
@@ -59,7 +57,7 @@ class Builder:
             self._find_steps_in(member.step.config)
         self._give_ids()
         steps = {member.id: self._keys(member, (*trail, "steps", member.id), start) for member in self._members}
-        return {"steps": steps, "output": self._last_output() if output is ... else self.value(output)}
+        return {"steps": steps, "output": self._last_output(ends) if output is ... else self.value(output)}
 
     def value(self, given: Any) -> Any:
         """As a file would write it. A step stands for its output."""
@@ -155,7 +153,7 @@ class Builder:
         self.lines[trail] = step.line
         config = self.value(step.config)
         keys = {"type": step.type, "config": config}
-        keys |= {key: self.value(value) for key, value in step.keys.items() if key not in _BODY}
+        keys |= {key: self.value(value) for key, value in step.keys.items() if key not in _HOLD_STEPS}
         node = self._node(step.type)
         feeds = list(map(_text, member.feeds))
         if member.named_feeds:
@@ -181,11 +179,13 @@ class Builder:
         except Failure:
             return None
 
-    def _last_output(self) -> str | None:
-        for ends in reversed(self._ends):
+    def _last_output(self, ends_of_parts: list[list[_Outlet]]) -> str | None:
+        for ends in reversed(ends_of_parts):
             if outlets := [end for end in ends if not isinstance(end, str) and not _is_failure(end)]:
                 member, port = outlets[0]
-                return _template(member, port) if len(set(outlets)) == 1 and not _gives_stream(member.step) else None
+                node = self._node(member.step.type)
+                is_stream = node and node.declaration.streams in ("gives", "passes")
+                return None if is_stream or len(set(outlets)) > 1 else _template(member, port)
         return None
 
 
@@ -201,10 +201,6 @@ def _takes_input(node: type[Node], config: dict[str, Any], member: _Member) -> b
     except Exception:
         return False
     return True
-
-
-def _gives_stream(step: Step) -> bool:
-    return step.type in {kind.node_type for kind in (Extractor, Transformer, Filter, Bulker, DeBulker)}
 
 
 def _is_failure(outlet: _Outlet) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from levada.chaining import Part
 from levada.engine.recovery import held_here, remember
 from levada.engine.result import Run
-from levada.flow.load import load_file, split_python
+from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
 from levada.sdk.engines import blocking, current_engine, outcome
 from levada.sdk.inputs import own_copy
@@ -72,7 +72,7 @@ class Flow:
         try:
             return await outcome(run)
         finally:
-            if run.journal.row.status != "succeeded" and split_python(flow.path):
+            if self.draft and run.journal.row.status != "succeeded":
                 remember(flow)
 
     def __repr__(self) -> str:

@@ -45,11 +45,11 @@ def _copy_parts(whole: Any, tables: list[_Slot], copies: dict[int, Any]) -> None
 
 def _spool(slots: list[_Slot]) -> None:
     for whole, key in slots:
-        whole[key] = as_table(whole[key])
+        whole[key] = _as_table(whole[key])
         whole[key].spool()
 
 
-def as_table(source: Any) -> Table:
+def _as_table(source: Any) -> Table:
     import pyarrow as pa
 
     try:

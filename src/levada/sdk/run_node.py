@@ -35,7 +35,8 @@ def run_node(
     line, file = Line.of_caller(), Path("<flow>.py").absolute()
     step = Step(type, config or {}, "node", line)
     try:
-        written = Builder(line, file.parent).graph([step], "{{ ports.node }}") | {"name": type}
+        written = Builder(line, file.parent).graph([step], "{{ ports.node }}")
+        written["name"] = type
         keys = written["steps"]["node"]
         if list(given) == ["in"] or (not given and _needs_input(type)):
             keys["from"], trigger = "trigger", given.get("in")
@@ -53,7 +54,7 @@ def run_node(
 def _needs_input(type: str) -> bool:
     with suppress(Failure):
         node = find_node(type)
-        main = node and node.declaration.signature.inputs.get("in")
+        main = node.declaration.signature.inputs.get("in") if node else None
         return bool(main and main.required)
     return False
 
