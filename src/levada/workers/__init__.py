@@ -8,13 +8,30 @@ from levada.workers.tracebacks import user_failure
 from levada.workers.user_code import UserCode
 
 if TYPE_CHECKING:
+    from levada.workers.commands import Completed, run_command
     from levada.workers.pool import lease, lease_blocking
     from levada.workers.worker import Worker
 
-__all__ = ["Log", "UserCode", "Worker", "lease", "lease_blocking", "printing", "user_failure"]
+__all__ = [
+    "Completed",
+    "Log",
+    "UserCode",
+    "Worker",
+    "lease",
+    "lease_blocking",
+    "printing",
+    "run_command",
+    "user_failure",
+]
 
 # These need asyncio, which would double the time that a worker takes to start.
-_LATE = {"lease": "pool", "lease_blocking": "pool", "Worker": "worker"}
+_LATE = {
+    "lease": "pool",
+    "lease_blocking": "pool",
+    "Worker": "worker",
+    "Completed": "commands",
+    "run_command": "commands",
+}
 
 if not TYPE_CHECKING:
 

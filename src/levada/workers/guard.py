@@ -34,11 +34,15 @@ class Guard:
             os.close(waiting)
         _lifelines.add(self._lifeline)
 
-    def dismiss(self) -> None:
-        self._shell.kill()
-        self._shell.wait()
+    def set_off(self) -> int:
+        """Have the script run now, wait for it, and give its exit code."""
         _lifelines.discard(self._lifeline)
         os.close(self._lifeline)
+        return self._shell.wait()
+
+    def dismiss(self) -> None:
+        self._shell.kill()
+        self.set_off()
 
 
 class Group:

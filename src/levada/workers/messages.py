@@ -1,11 +1,12 @@
 """What passes between the engine and a worker: pickles, each after its length."""
 
 import io
+import marshal
 import pickle
 import struct
 import sys
 from functools import cache
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import cloudpickle
@@ -18,6 +19,9 @@ LENGTH = struct.Struct("!Q")
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, part: Any) -> Any:
+        if isinstance(part, CodeType):
+            # cloudpickle would drop its file name, which a failure shows.
+            return marshal.loads, (marshal.dumps(part),)
         if isinstance(part, FunctionType | type):
             _settle(part.__module__)
         return super().reducer_override(part)

@@ -44,7 +44,7 @@ class _Pool:
 
     def close(self) -> None:
         while self._idle:
-            self._idle.pop()[0].end()
+            self._idle.pop()[0].retire()
 
 
 _pool = _Pool()

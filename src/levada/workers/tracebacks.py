@@ -2,7 +2,6 @@
 
 import os
 import traceback
-from functools import cache
 
 from levada.problems import Failure
 
@@ -10,6 +9,7 @@ INLINE = "<code "
 """How the file name of inline code starts."""
 _MOST_FRAMES = 8
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_PYTHONS = (os.path.dirname(traceback.__file__) + os.sep, "<frozen ")
 
 
 def user_failure(error: BaseException, what: str = "") -> Failure:
@@ -19,22 +19,18 @@ def user_failure(error: BaseException, what: str = "") -> Failure:
         error.message = lead + error.message
         error.args = (error.message,)
         return error
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+    frames = _users_frames(error)
     lines = [f"{lead}{type(error).__name__}: {error}".removesuffix(": ")]
     if len(frames) > _MOST_FRAMES:
         lines.append(f"  ... {len(frames) - _MOST_FRAMES:,} calls before these")
     return Failure("\n".join([*lines, *map(_shown, frames[-_MOST_FRAMES:])]), "node_error")
 
 
-def _is_users(file: str) -> bool:
-    return not file.startswith((_OURS, "<frozen ", _standard_library())) or (
-        "-packages" in file and not file.startswith(_OURS)
-    )
-
-
-@cache
-def _standard_library() -> str:
-    return os.path.dirname(traceback.__file__) + os.sep
+def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """Those of installed packages count only if there are no others, as when the code itself is installed."""
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(_OURS)]
+    installed = [each for each in frames if "-packages" + os.sep in each.filename]
+    return [each for each in frames if each not in installed and not each.filename.startswith(_PYTHONS)] or installed
 
 
 def _shown(frame: traceback.FrameSummary) -> str:

@@ -22,6 +22,7 @@ from levada.workers.prints import Lines, Log
 T = TypeVar("T")
 
 _START = os.path.join(os.path.dirname(__file__), "start.py")
+_RETIRING_MILLISECONDS = 1000
 _READ_BYTES = 65_536
 _MOST_READS = 16
 """Enough to empty a pipe, and few enough that code which prints without end cannot hold the event loop."""
@@ -101,6 +102,15 @@ class Worker:
         if not self._has_hung_up:
             self._receive()
         return not self._owed and not self._has_hung_up
+
+    def retire(self) -> None:
+        """Let an idle worker exit by itself, so that the code's open files are flushed and its exit hooks run."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+            poll = select.poll()
+            poll.register(self._socket, select.POLLIN)
+            poll.poll(_RETIRING_MILLISECONDS)
+        self.end()
 
     def end(self) -> int:
         if self._exit_code is None:

@@ -4,11 +4,24 @@ from itertools import count
 from time import time
 from typing import Annotated, Any
 
-from levada.data.items import Collector
-from levada.data.lazy import Lazy, loaded
-from levada.data.values import kind_of
+from levada.data.lazy import loaded
 from levada.expressions import Environment
-from levada.node import Context, Data, Example, Expression, Failure, Iteration, Node, Outputs, PositiveInt, Sees
+from levada.node import (
+    Code,
+    Context,
+    Data,
+    Effect,
+    Example,
+    Expression,
+    Failure,
+    Iteration,
+    Node,
+    Outputs,
+    PositiveInt,
+    Sees,
+)
+from levada.node.context import Body
+from levada.nodes._passes import ITEM, Tally, as_items
 
 ItemExpression = Annotated[Expression, Sees(("item", "index"))]
 
@@ -17,11 +30,17 @@ class Loop(Node, type="loop", effect="pure"):
     """Do something for each item, or again and again until a condition holds.
 
     The body is written under the step's own `steps` and `output`. It sees `item`, `index` and the steps outside, and
-    each pass through it is journaled. A table is streamed. For a body of one expression, use `body_expression`.
+    each pass through it is journaled. A table is streamed. For a body of one expression, use `body_expression`;
+    for one in Python, `body_code`.
     """
 
     body_expression: ItemExpression | None = None
     """The result for an item, in place of a body."""
+    body_code: Code | None = None
+    """Trusted Python that defines `run(item)` or `run(item, index)`, in place of a body. It is called as
+    `python_function` calls its code."""
+    pure: bool = False
+    """`body_code` has no side effects, so no item waits for the disk."""
     until: ItemExpression | None = None
     """For a loop without an input: tested after each pass, with its result as `item` and the passes so far as `index`.
     The body sees the last result as `item`, at first null."""
@@ -49,26 +68,40 @@ class Loop(Node, type="loop", effect="pure"):
 
     @classmethod
     def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
-        if has_body == ("body_expression" in config):
-            raise ValueError('needs either "steps" or the setting "body_expression"')
+        if has_body + ("body_expression" in config) + ("body_code" in config) != 1:
+            raise ValueError('needs either "steps" or the setting "body_expression" or "body_code"')
+        if "body_code" in config:
+            from levada.workers import UserCode
+
+            UserCode.check(config["body_code"], setting="body_code")
         if bool(inputs) == ("until" in config):
             raise ValueError('needs either items, under "from", or the setting "until"')
         if not cls.body_names(config)[0].isidentifier() or cls.body_names(config)[0] == "index":
             raise ValueError('needs "item_variable" to be a name of its own')
 
+    def step_effect(self) -> Effect:
+        return "pure" if self.body_code is None or self.pure else "write"
+
     async def run(self, context: Context, items: Data = None) -> Outputs:
-        tally = _Tally(context, self.collect_results)
+        tally = Tally(context, ITEM, self.collect_results)
         if self.until:
             await self._repeat(self.until, context, tally)
         else:
-            await self._go_through(_as_items(items), context, tally)
+            await self._go_through(as_items(items, "a loop"), context, tally)
         return await tally.outputs()
 
-    async def _go_through(self, items: Sequence[Any], context: Context, tally: "_Tally") -> None:
+    async def _body(self, context: Context) -> Body:
+        if self.body_code is None:
+            return await context.body(self.continue_on_error)
+        from levada.nodes._code_body import CodeBody
+
+        return CodeBody(context, self.body_code, ITEM, keep_going=self.continue_on_error, is_pure=self.pure)
+
+    async def _go_through(self, items: Sequence[Any], context: Context, tally: Tally) -> None:
         if self.max_iterations and (total := await context.in_thread(lambda: len(items))) > self.max_iterations:
             raise Failure(f"there are {total:,} items, and max_iterations is {self.max_iterations:,}", "limit_exceeded")
         if self.body_expression is None:
-            body = await context.body(self.continue_on_error)
+            body = await self._body(context)
             await body.for_each(items, self.concurrency, tally.take)
             return
         inline = _Inline(self, self.body_expression, context)
@@ -81,9 +114,9 @@ class Loop(Node, type="loop", effect="pure"):
 
         await context.in_thread(go_through)
 
-    async def _repeat(self, until: Expression, context: Context, tally: "_Tally") -> None:
+    async def _repeat(self, until: Expression, context: Context, tally: Tally) -> None:
         inline = self.body_expression and _Inline(self, self.body_expression, context)
-        body = inline or await context.body(self.continue_on_error)
+        body = inline or await self._body(context)
         item = None
         for index in count():
             if index == self.max_iterations:
@@ -104,15 +137,10 @@ class Loop(Node, type="loop", effect="pure"):
             ports={"summary": {"total": 2, "failed": 1}},
         ),
         Example({"body_expression": "default(item, 1) * 3", "until": "item > 20"}, out=[3, 9, 27]),
+        Example(
+            {"body_code": "def run(item, index):\n    return item * index"}, given=["a", "b", "c"], out=["", "b", "cc"]
+        ),
     ]
-
-
-def _as_items(given: Any) -> Sequence[Any]:
-    if isinstance(given, list | Lazy):
-        return given
-    if isinstance(given, dict):
-        return [given]
-    raise Failure(f"a loop needs a list, a table or one object to go through, not {kind_of(given)}")
 
 
 class _Inline:
@@ -145,38 +173,3 @@ class _At(Environment):
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self._moment, UTC)
-
-
-class _Tally:
-    """The results so far, for the ports that something reads."""
-
-    def __init__(self, context: Context, collects: bool) -> None:
-        self._context = context
-        wanted = [port for port in ("out", "done", "failed") if context.wants(port) and (collects or port != "out")]
-        self._lists: dict[str, Collector] = {port: context.collector() for port in wanted}
-        self._total = self._failed = 0
-        self._first_failure = ""
-
-    def take(self, index: int, item: Any, iteration: Iteration) -> None:
-        self._total += 1
-        lists = self._lists
-        if "out" in lists:
-            lists["out"].append(iteration.output)
-        if iteration.error is None:
-            if "done" in lists:
-                lists["done"].append({"index": index, "item": item, "output": iteration.output})
-            return
-        self._failed += 1
-        self._first_failure = self._first_failure or f"item {index}: {iteration.error['message']}"
-        if "failed" in lists:
-            lists["failed"].append({"index": index, "item": item, "error": iteration.error})
-
-    async def outputs(self) -> Outputs:
-        context = self._context
-        if self._failed:
-            context.pass_over_failure()
-            context.log(f"{self._failed:,} of {self._total:,} failed, first {self._first_failure}", "warning")
-        outputs = Outputs(out=None, summary={"total": self._total, "failed": self._failed})
-        for port, results in self._lists.items():
-            outputs[port] = results.finish() if results.is_short else await context.in_thread(results.finish)
-        return outputs

@@ -5,7 +5,8 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from levada.node import Code, Example, Failure, Node, Rows, require
+from levada.node import Code, Context, Example, Failure, Node, Rows, require
+from levada.nodes._calls import call_stoppably
 
 _FILE = "<expression>"
 
@@ -28,26 +29,13 @@ class PandasTransform(Node, type="pandas_transform", effect="pure"):
     @classmethod
     def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
         require("pandas", "pandas")
-        _compiled(str(config["expression"]))
+        if not isinstance(expression := config["expression"], str):
+            raise ValueError('needs "expression" as text; for a function over a DataFrame, use python_function')
+        _compiled(expression)
 
-    def run(self, rows: Rows) -> Rows:
-        import pandas as pd
-
-        from levada.nodes.data._frames import from_result, to_frame
-
-        statements, last = _compiled(self.expression)
-        names = {"df": to_frame(rows), "pd": pd}
-        try:
-            exec(statements, names)
-            result = eval(last, names)
-        except (Exception, SystemExit) as error:
-            if rows == [] and isinstance(error, KeyError | AttributeError):
-                # An empty list has no columns for the expression to find.
-                return []
-            line = [at for frame, at in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == _FILE][-1]
-            place = f"line {line} ({self.expression.splitlines()[line - 1].strip()})"
-            raise Failure(f"the expression failed at {place}: {type(error).__name__}: {error}") from None
-        return from_result(result, rows)
+    async def run(self, context: Context, rows: Rows) -> Rows:
+        result: Rows = await call_stoppably(context, _transformed, rows, self.expression)
+        return result
 
     examples = [
         Example(
@@ -56,6 +44,26 @@ class PandasTransform(Node, type="pandas_transform", effect="pure"):
             out=[{"team": "a", "score": 7}, {"team": "b", "score": 9}],
         )
     ]
+
+
+def _transformed(rows: Rows, expression: str) -> Rows:
+    import pandas as pd
+
+    from levada.data.frames import from_result, to_frame
+
+    statements, last = _compiled(expression)
+    names = {"df": to_frame(rows), "pd": pd}
+    try:
+        exec(statements, names)
+        result = eval(last, names)
+    except (Exception, SystemExit) as error:
+        if rows == [] and isinstance(error, KeyError | AttributeError):
+            # An empty list has no columns for the expression to find.
+            return []
+        line = [at for frame, at in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == _FILE][-1]
+        place = f"line {line} ({expression.splitlines()[line - 1].strip()})"
+        raise Failure(f"the expression failed at {place}: {type(error).__name__}: {error}") from None
+    return from_result(result, rows)
 
 
 @lru_cache

@@ -10,7 +10,10 @@ from levada.data.arrow import check_names
 from levada.data.cells import as_records, to_values
 from levada.data.records import to_arrow
 from levada.data.table import Table
-from levada.node import Failure, Rows
+from levada.data.values import Record
+from levada.problems import Failure
+
+Rows = list[Record] | Table
 
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype(), pa.date32(): pd.ArrowDtype(pa.date32())}
 _UNNAMED = "value"
@@ -34,8 +37,8 @@ def _series(array: Any) -> Any:
     return pd.Series([value for chunk in array.chunks for value in to_values(chunk)], dtype=object)
 
 
-def from_result(result: Any, given: Rows) -> Rows:
-    """What an expression gave, as rows of the kind that it was given."""
+def from_result(result: Any, given: object) -> Rows:
+    """What users' code gave, as rows: a list if it was given one, else a table."""
     frame = _as_frame(result)
     names = [_name(label) for label in frame.columns]
     series = [frame.iloc[:, at] for at in range(len(names))]
@@ -53,8 +56,8 @@ def from_result(result: Any, given: Rows) -> Rows:
     return _table(names, arrays, given)
 
 
-def _table(names: list[str], arrays: list[Any], given: Table) -> Table:
-    metadata = {column.name: column.metadata for column in given.columns}
+def _table(names: list[str], arrays: list[Any], given: object) -> Table:
+    metadata = {column.name: column.metadata for column in given.columns} if isinstance(given, Table) else {}
     arrays = [_typed(name, each) if isinstance(each, list) else each for name, each in zip(names, arrays, strict=True)]
     fields = [pa.field(name, each.type, metadata=metadata.get(name)) for name, each in zip(names, arrays, strict=True)]
     return Table.from_arrow(pa.table(arrays, schema=pa.schema(fields)))
@@ -72,7 +75,7 @@ def _as_frame(result: Any) -> Any:
         return series.to_frame(_UNNAMED if series.name is None else series.name)
     if result is None:
         raise Failure("the expression gave None, as a method does with inplace=True; end it with a line with df alone")
-    value = _value(result, "the result")
+    value = cell_value(result, "the result")
     items = value if isinstance(value, list) else [value]
     return pd.DataFrame([item if isinstance(item, dict) else {_UNNAMED: item} for item in items], dtype=object)
 
@@ -86,16 +89,16 @@ def _array(name: str, series: Any) -> Any:
     held_as_objects = pd.CategoricalDtype | pd.PeriodDtype | pd.IntervalDtype | pd.SparseDtype
     if series.dtype == object or series.dtype.kind == "c" or isinstance(series.dtype, held_as_objects):
         place = f'the column "{name}"'
-        return [_value(cell, place) for cell in series.astype(object)]
+        return [cell_value(cell, place) for cell in series.astype(object)]
     array = pa.array(series, from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _value(cell: Any, place: str) -> Any:
+def cell_value(cell: Any, place: str) -> Any:
     if isinstance(cell, dict):
-        return {_name(key): _value(part, place) for key, part in cell.items()}
+        return {_name(key): cell_value(part, place) for key, part in cell.items()}
     if isinstance(cell, list | tuple | np.ndarray | pd.api.extensions.ExtensionArray):
-        return [_value(part, place) for part in cell]
+        return [cell_value(part, place) for part in cell]
     if not pd.api.types.is_scalar(cell) or isinstance(cell, complex):
         raise Failure(f"{place} holds a Python {type(cell).__name__}, which is not a value; total or convert it")
     if pd.isna(cell):

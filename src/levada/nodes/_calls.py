@@ -1,0 +1,57 @@
+"""Where users' Python runs: in this process, or in a worker when a timeout must be able to stop it."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from levada.data.work import current_work
+from levada.node import Context
+from levada.workers import UserCode, functions, printing, user_failure
+from levada.workers.results import as_result
+
+
+async def call_function(
+    context: Context, code: UserCode, data: Any, extras: Mapping[str, Any], in_main_process: bool = True
+) -> Any:
+    """A plain function runs in a thread here, and an async one on the engine's event loop."""
+    if context.has_deadline or not in_main_process:
+        return await _in_worker(context, functions.call_and_wait, data, code, extras)
+    result = await _in_thread(context, functions.call, data, code, extras, context)
+    if not inspect.isawaitable(result):
+        return result
+    try:
+        with printing(context.log):
+            result = await result
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise user_failure(error) from None
+    return await _in_thread(context, as_result, result, data)
+
+
+async def call_stoppably(context: Context, function: Callable[..., Any], data: Any, *arguments: Any) -> Any:
+    """`function(data, *arguments)`, which blocks, runs users' code, and takes and gives a value or a table."""
+    return await (_in_worker if context.has_deadline else _in_thread)(context, function, data, *arguments)
+
+
+async def _in_thread(context: Context, function: Callable[..., Any], *arguments: Any) -> Any:
+    def call() -> Any:
+        try:
+            with printing(context.log):
+                return function(*arguments)
+        except (Exception, SystemExit) as error:
+            raise user_failure(error) from None
+
+    return await context.in_thread(call)
+
+
+async def _in_worker(context: Context, function: Callable[..., Any], data: Any, *arguments: Any) -> Any:
+    from levada.workers import crossing, lease
+
+    files, sent = await context.in_thread(lambda: (current_work().new_file("").parent, crossing.leaving(data)))
+    async with lease(context.log) as worker:
+        result = await worker.call(crossing.apply, function, files, sent, *arguments)
+    # A table belongs to the step in whose thread it is made.
+    return await context.in_thread(partial(crossing.arrived, result)) if isinstance(result, tuple) else result

@@ -1,0 +1,1 @@
+"""The Docker Engine API, as far as running one container needs it."""
