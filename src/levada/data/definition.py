@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -38,7 +39,8 @@ def fresh(prefix: str) -> str:
     return f"{prefix}_{next(_serials)}"
 
 
-class Kept(NamedTuple):
+@dataclass(frozen=True)
+class Kept:
     """Batches in an Arrow stream file: a maker of readers that knows how large its rows are."""
 
     path: Path

@@ -40,6 +40,15 @@ class Stamp(NamedTuple):
         raise Failure(f"{self.path} changed while the run was reading it; run the flow again", "source_changed")
 
 
+class PastStamp(Stamp):
+    """Of a file that has been read to its end. A change matters only to a resume, which would read it again."""
+
+    __slots__ = ()
+
+    def check(self) -> None:
+        pass
+
+
 def sync(path: Path) -> None:
     """Put a file, or a folder's list of names, on the disk."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -9,6 +9,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -152,3 +153,12 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool | dict | Sequence):
         return to_json(value.load() if isinstance(value, Lazy) else value)
     return str(value)
+
+
+@lru_cache
+def date_format_slip(format: str) -> str | None:
+    """`%M` for `%m` would make every date one in January, with no error."""
+    codes = set(re.findall("%(.)", format))
+    if "M" in codes and codes & set("dYy") and not codes & set("mbBjHI"):
+        return f'"{format}" has "%M", which is minutes; the month is "%m"'
+    return None

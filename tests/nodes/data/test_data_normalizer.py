@@ -178,3 +178,15 @@ def test_text_fills_a_field_of_dates_only_as_a_date(filled, out_of, error_of, ki
 def test_a_date_format_without_codes_is_refused(error_of):
     rule = {"field": "day", "action": "to_date", "format": "DD/MM/YYYY"}
     assert '"%d/%m/%Y"' in error_of("data_normalizer", {"rules": [rule]}, [])
+
+
+@pytest.mark.parametrize(
+    ("node", "config"),
+    [
+        ("data_normalizer", {"rules": [{"field": "day", "action": "to_date", "format": "%d/%M/%Y"}]}),
+        ("column_mapper", {"mappings": [{"target": "day", "expression": "parse_date(record.day, '%d/%M/%Y')"}]}),
+        ("file_reader", {"file_format": "csv", "date_format": "%d/%M/%Y"}),
+    ],
+)
+def test_minutes_in_the_place_of_the_month_are_refused(node, config, error_of, kind):
+    assert 'the month is "%m"' in error_of(node, config, kind([{"day": "01/02/2026"}]))

@@ -178,3 +178,17 @@ def test_a_url_or_a_folder_is_not_taken_for_the_name_of_a_file(path, advice, wri
     monkeypatch.chdir(tmp_path)
     assert advice in write(path, [{"n": 1}], file_format="csv").error
     assert not list(tmp_path.iterdir())
+
+
+def test_a_resume_gives_no_step_other_rows_than_a_finished_write_saw(cli, write_flow, make, tmp_path):
+    make({"a.jsonl": '{"n": 1}', "out": "a file where a folder should be"})
+    flow = write_flow("""
+    steps:
+      rows: {type: file_reader, config: {path: a.jsonl}}
+      first: {type: file_writer, from: rows, config: {path: first.json}}
+      save: {type: file_writer, from: rows, after: first, config: {path: out/rows.json}}
+    """)
+    run = json.loads(cli("run", flow, "--json").stdout)
+    (tmp_path / "out").unlink()
+    make({"a.jsonl": '{"n": 22}'})
+    assert json.loads(cli("resume", run["run_id"], "--json").stdout)["error"]["code"] == "source_changed"

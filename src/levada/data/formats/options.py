@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
+from levada.data.values import date_format_slip
+
 if TYPE_CHECKING:
     from levada.data.table import Table
     from levada.data.values import Record
@@ -59,6 +61,8 @@ class ReadOptions(msgspec.Struct, kw_only=True):
 
     def __post_init__(self) -> None:
         _check_delimiter(self.delimiter)
+        if slip := date_format_slip(self.date_format or ""):
+            raise ValueError(f'cannot use its "date_format": {slip}')
         try:
             "".encode(self.encoding)
         except (LookupError, ValueError):

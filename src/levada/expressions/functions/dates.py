@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from levada.data.values import as_text, describe
+from levada.data.values import as_text, date_format_slip, describe
 from levada.expressions.arithmetic import EXACT, as_decimal
 from levada.expressions.environment import Environment
 from levada.expressions.errors import Fault
@@ -96,6 +96,8 @@ def _placed(moment: dt.date, zone: str | None) -> dt.datetime:
 
 def _parsed(text: str, format: str) -> dt.datetime:
     """Python would take other scripts' digits in some places and not in others."""
+    if slip := date_format_slip(format):
+        raise Fault(slip)
     with suppress(ValueError, re.error):
         if all(letter.isascii() for letter in text if letter.isdigit()):
             return dt.datetime.strptime(text, format)

@@ -159,5 +159,6 @@ def power(sql: Builder, a: Operand, b: Operand) -> Operand:
 
 def as_integer(sql: Builder, whole: str, source: Operand) -> Operand:
     """A whole number of any type as an integer."""
-    fault = sql.fail("{} is not an integer of 64 bits", source)
+    shown = 'text "{}"' if source.type == VARCHAR else "{}"
+    fault = sql.fail(f"{shown} is not an integer of 64 bits", source)
     return Operand(f"coalesce(TRY_CAST({whole} AS BIGINT), CASE WHEN {all_present(source)} THEN {fault} END)", BIGINT)

@@ -13,9 +13,9 @@ _MOMENTS = {"DATE": "dates", "TIMESTAMP": "times without a zone", "TIMESTAMPTZ":
 
 def filler_for_column(value: Any, name: str, kind: str) -> Any:
     """`kind` is the column's SQL type."""
-    if not isinstance(value, str) or kind not in _MOMENTS:
+    if isinstance(value, date | None) or kind not in _MOMENTS:
         return value
-    with suppress(ValueError):
+    with suppress(ValueError, TypeError):
         if kind == "DATE":
             return date.fromisoformat(value)
         moment = datetime.fromisoformat(value)
@@ -29,7 +29,7 @@ def filler_for_column(value: Any, name: str, kind: str) -> Any:
 
 def filler_for_rows(value: Any, name: str, rows: Iterable[Record]) -> Any:
     kinds = set()
-    for row in rows if isinstance(value, str) else ():
+    for row in () if isinstance(value, date | None) else rows:
         if isinstance(held := row.get(name), datetime):
             kinds.add("TIMESTAMPTZ" if held.tzinfo else "TIMESTAMP")
         elif isinstance(held, date):

@@ -9,6 +9,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from levada.data.columns import Term
+from levada.data.values import date_format_slip
 from levada.expressions import Expression, Names
 from levada.node import Failure, Settings
 
@@ -213,6 +214,8 @@ class ToNumber(Conversion, tag="to_number"):
 def _check_format(format: str | None) -> None:
     if format and "%" not in format:
         raise ValueError(f'needs a "format" in strptime codes, such as "%d/%m/%Y", not "{format}"')
+    if slip := date_format_slip(format or ""):
+        raise ValueError(f'cannot use its "format": {slip}')
 
 
 class ToDate(Conversion, tag="to_date"):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from levada.data.disk import disk_failure
+from levada.data.disk import PastStamp, disk_failure
 from levada.data.formats.files import File, parse, read_files
 from levada.data.formats.options import ReadOptions
 from levada.data.formats.registry import written_format
@@ -72,8 +72,10 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
             data = read_files(files, self, is_glob=str(self.path.path) not in chosen) if files else []
         except OSError as error:
             raise disk_failure(error, "read", error.filename or self.path.path) from None
-        if isinstance(data, Table) and str(self.path.path) not in chosen:
-            context.note(_NOTE, [self.path.pattern, list(chosen)])
+        if isinstance(data, Table):
+            _stamp(data, chosen)
+            if str(self.path.path) not in chosen:
+                context.note(_NOTE, [self.path.pattern, list(chosen)])
         if self.incremental:
             if isinstance(data, Table):
                 # What is kept says that these versions were read, so a resume must not read later ones.
@@ -119,6 +121,13 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
 
 def _is_set(config: Mapping[str, Any], name: str) -> bool:
     return bool(parse_boolean(as_text(config.get(name))))
+
+
+def _stamp(table: Table, found: Found) -> None:
+    """Tell a table that holds its rows where they came from, so that a resume cannot give it others."""
+    if not (table.spooled or table.files or table.inputs):
+        stamps = (PastStamp(os.path.realpath(name), *_version(status)) for name, status in found.items())
+        table.recipe = table.recipe._replace(files=tuple(stamps))
 
 
 def _version(status: os.stat_result) -> list[int]:
