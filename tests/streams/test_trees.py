@@ -1,5 +1,7 @@
 """A tree starts, fails and restarts as one."""
 
+import os
+
 import pytest
 
 import levada
@@ -231,3 +233,71 @@ def test_counts_and_prints_are_in_the_runs_log(stream, cli):
 
     assert "10 in, 5 out" in shown
     assert "looking at 9" in shown
+
+
+def test_a_loader_that_a_mended_flow_adds_gets_every_item(stream, stream_file, recorded):
+    code = COUNTING + "def once(item):\n    assert item != 250 or not is_first_time()"
+    steps = {"n": ("extractor", None, "Counting"), "once": ("loader", "n", "once")}
+    run = stream(steps, code)
+    stream_file(steps | {"save": ("loader", "n", "save")}, code)
+
+    assert levada.resume(run.id, latest=True).status == "succeeded"
+    assert len(recorded()) == 300
+
+
+def test_a_cancel_stops_code_in_the_main_process_at_its_next_item(stream, recorded):
+    code = """
+    def slow(item):
+        if item > 3000:
+            save(item)
+            time.sleep(0.05)
+    """
+    steps = {
+        "n": ("extractor", None, "endless"),
+        "slow": ("loader", "n", "slow"),
+        "pause": ("wait", None, None, {"delay_seconds": "300ms"}),
+        "stop": ("stop_and_error", "pause", None, {"error_message": "enough"}),
+    }
+
+    assert stream(steps, code).steps["slow"] == "cancelled"
+    assert len(recorded()) < 50
+
+
+def test_a_bad_row_fails_the_table_step_and_not_the_stream_that_reads_it(stream, tmp_path):
+    (tmp_path / "in.csv").write_text("n\n1\n0\n")
+    steps = {
+        "rows": ("file_reader", None, None, {"path": "in.csv"}),
+        "ratio": ("data_filter", "rows", None, {"condition": "1 / record.n > 0"}),
+        "check": ("transformer", "ratio", "fussy"),
+        "save": ("loader", "check", "save", {}, {"on_error": "continue"}),
+    }
+
+    run = stream(steps)
+
+    assert (run.error.step, run.steps["save"]) == ("ratio", "cancelled")
+
+
+def test_a_retry_reads_a_table_again(stream, tmp_path):
+    (tmp_path / "in.csv").write_text("n\n" + "1\n" * 50_000)
+    steps = {
+        "rows": ("file_reader", None, None, {"path": "in.csv"}),
+        "once": ("loader", "rows", "once", {}, {"retry": {"delay": 0}}),
+    }
+    code = "seen = []\ndef once(row):\n    seen.append(row)\n    assert len(seen) != 5"
+
+    assert stream(steps, code, output="{{ once.rows }}").output == 50_000
+
+
+def test_the_timeout_of_a_loop_puts_its_streams_in_workers(run_flow):
+    flow = """
+    steps:
+      each:
+        type: loop
+        from: trigger
+        timeout: 1m
+        steps:
+          pid: {type: extractor, config: {code: "import os\\ndef extract(): yield os.getpid()"}}
+        output: "{{ pid[0] }}"
+    output: "{{ each[0] }}"
+    """
+    assert run_flow(flow, [1]).output not in (None, os.getpid())

@@ -137,7 +137,7 @@ class StepContext(RunNames, Context):
 
     @property
     def has_deadline(self) -> bool:
-        if self.step.has_timeout:
+        if self.step.timeout is not None:
             return True
         if self.scope.outer:
             return self.scope.outer.running[self.scope.owner_id].has_deadline

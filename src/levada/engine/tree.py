@@ -155,9 +155,9 @@ class TreeRun(StepRun):
                 member.record_end("cancelled")
 
     def _owner_of_timeout(self, failure: Failure) -> StepRun | None:
-        if failure.code != "timeout" or failure.step:
+        if failure.code != "timeout" or failure.step or self.step.timeout is None:
             return None
-        return next((member for member in self._others if member.step.has_timeout), None)
+        return next((member for member in self._others if member.step.timeout == self.step.timeout), None)
 
 
 @contextmanager

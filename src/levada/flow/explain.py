@@ -61,7 +61,7 @@ def _table_notes(step: Step, gives_table: bool) -> Iterator[str]:
 def _stream_notes(step: Step) -> Iterator[str]:
     if len(step.tree) > 1:
         yield f"its stream runs as one: {_drawn(step, step.tree)}"
-    if step.tree and step.has_timeout:
+    if step.tree and step.timeout is not None:
         yield "its stream runs in worker processes, as it has a timeout"
     if step.is_spooled:
         yield "its items are spooled, as something that takes no stream reads them"

@@ -100,15 +100,19 @@ class Step(Reader):
         return self.loops or any(port.kind == "table" for port in self.node.declaration.signature.inputs.values())
 
     @cached_property
-    def has_timeout(self) -> bool:
-        keys = self.keys
-        return keys.timeout is not None or (keys.retry is not None and keys.retry.timeout is not None)
+    def timeout(self) -> float | None:
+        """Its own, or that of each attempt if that is shorter."""
+        return shortest([self.keys.timeout, self.keys.retry.timeout if self.keys.retry else None])
 
     @cached_property
     def has_policy(self) -> bool:
         """It answers for its own failures, and so must compute its own rows."""
         keys = self.keys
         return bool(keys.retry) or keys.timeout is not None or keys.on_error == "continue" or "error" in self.wanted
+
+
+def shortest(timeouts: list[float | None]) -> float | None:
+    return min((timeout for timeout in timeouts if timeout is not None), default=None)
 
 
 class Result(Reader):

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from levada.flow.model import Edge, Step
+from levada.flow.model import Edge, Step, shortest
 from levada.flow.report import Place
 
 
@@ -70,10 +70,6 @@ def _share_policies(root: Step) -> None:
     retry = max(retries, key=lambda each: each.attempts, default=None)
     root.keys = replace(
         root.keys,
-        timeout=_shortest([each.timeout for each in keys]),
-        retry=retry and replace(retry, timeout=_shortest([each.timeout for each in retries])),
+        timeout=shortest([each.timeout for each in keys]),
+        retry=retry and replace(retry, timeout=shortest([each.timeout for each in retries])),
     )
-
-
-def _shortest(timeouts: list[float | None]) -> float | None:
-    return min((timeout for timeout in timeouts if timeout is not None), default=None)

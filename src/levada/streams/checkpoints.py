@@ -26,6 +26,9 @@ class Checkpoints:
         # A spool is not kept over a restart, so its items must all come again.
         self._is_used = not any(stage.is_spooled for stage in stages)
         noted = context.notes.get(_NOTE) if self._is_used else None
+        if noted and any(stage.path not in noted["taken"] for stage in stages):
+            # A mended flow has added a step, which has had none of the items.
+            noted = None
         self.last: Any = noted and noted["position"]
         self.taken_before: dict[str, int] = noted["taken"] if noted else {}
         """How many items each stage had taken on the way to `last`."""

@@ -11,8 +11,8 @@ from levada.streams.classes import Bulker, DeBulker, Extractor, Filter, Loader, 
 from levada.streams.stage import Stage
 
 
-class Edge(NamedTuple):
-    """The variables that hold an item, and how many there have been."""
+class Variables(NamedTuple):
+    """Those that hold an item, and how many there have been."""
 
     item: str
     counter: str
@@ -22,7 +22,7 @@ class Line(NamedTuple):
     text: str
     at: int
     """The stage that answers for it."""
-    edge: Edge | None = None
+    given: Variables | None = None
     """The item that it works on."""
 
 
@@ -31,7 +31,10 @@ def _indented(lines: Iterator[Line]) -> Iterator[Line]:
 
 
 class Loop:
-    """Defines `run(items, outlets, is_last)`, which gives its local variables."""
+    """Defines `run(numbers, items, outlets, is_last)`, which gives its local variables.
+
+    `numbers` is a list that counts from 1. It says how many items to take, and emptying it stops the loop.
+    """
 
     def __init__(self, stages: Sequence[Stage], outlets: Mapping[str, str], keyed: Sequence[bool]) -> None:
         """`outlets` gives, for each list of items that leaves the segment, the path of the stage that fills it."""
@@ -42,7 +45,7 @@ class Loop:
         """The variable that counts what each stage takes."""
         self.gives: dict[int, str] = {}
         self.bulkers = [at for at, stage in enumerate(stages) if stage.kind is Bulker]
-        self.lines = [Line("def run(items, outlets, is_last):", 0), *_indented(self._body())]
+        self.lines = [Line("def run(numbers, items, outlets, is_last):", 0), *_indented(self._body())]
 
     def compiled(self) -> CodeType:
         # Under this file's name, its frames are left out of what users are shown.
@@ -52,38 +55,36 @@ class Loop:
         for at in self.bulkers:
             yield Line(f"global bulk{at}", at)
         yield Line(f"count = {' = '.join(f'count{at}' for at in range(len(self._stages)))} = 0", 0)
-        yield Line("for item in items:", 0)
-        yield Line(" count += 1", 0)
-        yield Line(" if stop: raise Cancelled", 0)
-        yield from _indented(self._stage(0, Edge("item", "count")))
+        yield Line("for count, item in zip(numbers, items):", 0)
+        yield from _indented(self._stage(0, Variables("item", "count")))
         for at in self.bulkers:
             yield Line(f"if is_last and bulk{at}:", at)
             yield from _indented(self._bulk(at))
         yield Line("return locals()", 0)
 
-    def _stage(self, at: int, edge: Edge) -> Iterator[Line]:
+    def _stage(self, at: int, given: Variables) -> Iterator[Line]:
         kind = self._stages[at].kind
-        part = f"part_of({edge.item}, key{at})" if self._keyed[at] else edge.item
+        part = f"part_of({given.item}, key{at})" if self._keyed[at] else given.item
         call = f"work{at}({part})"
-        self.takes[at] = edge.counter
+        self.takes[at] = given.counter
         if kind is Extractor:
-            yield from self._give(at, edge)
+            yield from self._give(at, given)
         elif kind is Transformer:
-            yield Line(f"item{at} = {call}", at, edge)
-            yield from self._give(at, Edge(f"item{at}", edge.counter))
+            yield Line(f"item{at} = {call}", at, given)
+            yield from self._give(at, Variables(f"item{at}", given.counter))
         elif kind is Filter:
-            yield Line(f"if (verdict := {call}) is not None and verdict is not False:", at, edge)
-            yield from _indented(self._count_and_give(at, edge.item))
+            yield Line(f"if (verdict := {call}) is not None and verdict is not False:", at, given)
+            yield from _indented(self._count_and_give(at, given.item))
         elif kind is DeBulker:
-            yield Line(f"for item{at} in members({call}):", at, edge)
-            yield Line(" if stop: raise Cancelled", at)
+            yield Line(f"for item{at} in members({call}):", at, given)
+            yield Line(" if not numbers: raise Cancelled", at)
             yield from _indented(self._count_and_give(at, f"item{at}"))
         elif kind is Bulker:
-            yield Line(f"bulk{at}.append({part})", at, edge)
+            yield Line(f"bulk{at}.append({part})", at, given)
             yield Line(f"if len(bulk{at}) == size{at}:", at)
             yield from _indented(self._bulk(at))
         elif kind is Loader:
-            yield Line(call, at, edge)
+            yield Line(call, at, given)
 
     def _bulk(self, at: int) -> Iterator[Line]:
         yield Line(f"item{at}, bulk{at} = bulk{at}, []", at)
@@ -91,19 +92,19 @@ class Loop:
 
     def _count_and_give(self, at: int, item: str) -> Iterator[Line]:
         yield Line(f"count{at} += 1", at)
-        yield from self._give(at, Edge(item, f"count{at}"))
+        yield from self._give(at, Variables(item, f"count{at}"))
 
-    def _give(self, at: int, edge: Edge) -> Iterator[Line]:
+    def _give(self, at: int, given: Variables) -> Iterator[Line]:
         """Every branch but the last gets a copy, made while the item is still as it was given."""
-        self.gives[at] = edge.counter
+        self.gives[at] = given.counter
         path = self._stages[at].path
         outlets = [number for number, filler in enumerate(self._outlets) if filler == path]
         children = [child for child, stage in enumerate(self._stages) if stage.parent == path]
         for branch, number in enumerate([*outlets, *children], 1):
-            own = edge
+            own = given
             if branch < len(outlets) + len(children):
-                own = edge._replace(item=f"copy{at}")
-                yield Line(f"copy{at} = copied({edge.item})", at, edge)
+                own = given._replace(item=f"copy{at}")
+                yield Line(f"copy{at} = copied({given.item})", at, given)
             if branch <= len(outlets):
                 yield Line(f"outlets[{number}].append({own.item})", at)
             else:

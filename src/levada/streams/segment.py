@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 from levada.data.work import Cancelled, current_work
@@ -49,9 +48,8 @@ class Segment:
 
     def start(self) -> Report:
         self._awaiter = Awaiter()
-        self._stop: list[bool] = []
-        self._names: dict[str, Any] = {"stop": self._stop, "Cancelled": Cancelled}
-        self._names |= {each.__name__: each for each in (copied, members, part_of)}
+        self._numbers: list[int] = []
+        self._names: dict[str, Any] = {each.__name__: each for each in (Cancelled, copied, members, part_of)}
         for at, stage in enumerate(self._stages):
             try:
                 self._start(at, stage)
@@ -88,14 +86,20 @@ class Segment:
                 self._source, self._extract = members(self._extract()), None
             except _USERS_ERRORS as error:
                 return Report(fault=Fault(path, _as_failure(error)))
-        return self.push(islice(self._source, count))._replace(checkpoint=extractor._offered_checkpoint)
+        return self._run(self._source, count, False)._replace(checkpoint=extractor._offered_checkpoint)
 
-    def push(self, items: Iterable[Any], is_last: bool = False) -> Report:
+    def push(self, items: list[Any], is_last: bool = False) -> Report:
         """With `is_last`, bulkers give up what they hold."""
+        return self._run(items, len(items), is_last)
+
+    def _run(self, items: Iterable[Any], count: int, is_last: bool) -> Report:
+        # Numbers made once cost less than counting. Only a cancel leaves the list empty.
+        self._numbers += range(len(self._numbers) + 1, count + 2)
+        numbers = self._numbers[: count or 1]
         outlets: list[list[Any]] = [[] for _ in self._outlets]
-        with current_work().interruptible(lambda: self._stop.append(True)):
+        with current_work().interruptible(numbers.clear):
             try:
-                counts = self._names["run"](items, outlets, is_last)
+                counts = self._names["run"](numbers, items, outlets, is_last)
             except _USERS_ERRORS as error:
                 return self._blame(error)
         return self._report(counts)._replace(outlets=dict(zip(self._outlets, outlets, strict=True)))
@@ -113,7 +117,7 @@ class Segment:
         trace = error.__traceback__ and error.__traceback__.tb_next
         assert trace
         line, variables = self._loop.lines[trace.tb_lineno - 1], trace.tb_frame.f_locals
-        item = shown(variables[line.edge.item]) if line.edge else None
+        item = shown(variables[line.given.item]) if line.given else None
         return self._report(variables)._replace(fault=Fault(self._stages[line.at].path, _as_failure(error), item))
 
     def finalize(self) -> Report:

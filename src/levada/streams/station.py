@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from levada.problems import Failure
+from levada.problems import Failure, listing
 from levada.streams.hosts import Host
 from levada.streams.segment import Report
 from levada.streams.stage import Stage
@@ -77,4 +77,6 @@ class Station:
             yield
         except Failure as failure:
             failure.step = failure.step or self.head.path
+            if fused := [stage.path for stage in self.stages[1:]]:
+                failure.message += f" (in this step, or in the same loop: {listing(fused)})"
             raise

@@ -1,8 +1,8 @@
 """One attempt at a tree of stages, driven by one thread."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from itertools import count, islice
 from typing import Any
 
@@ -100,12 +100,11 @@ class Stream:
         if not isinstance(given, list | dict | Lazy):
             message = f"the input must be a stream, a table, a list or one record, not {kind_of(given)}"
             raise Failure(message, step=self._root.path)
-        # Other steps read the same list, but a table makes its records anew for each reader.
-        items = iter(given) if isinstance(given, Table) else map(copied, [given] if isinstance(given, dict) else given)
-        for number, size in self._bucket_sizes():
-            if not (bucket := list(islice(items, size))):
-                return
-            self._stations[self._root.path].feed(bucket, number)
+        with closing(_own_items([given] if isinstance(given, dict) else given)) as items:
+            for number, size in self._bucket_sizes():
+                if not (bucket := list(islice(items, size))):
+                    return
+                self._stations[self._root.path].feed(bucket, number)
 
     def _pass_on(self, station: Station, mark: int, report: Report) -> None:
         for path, taken in report.taken.items():
@@ -169,3 +168,8 @@ class Stream:
         if stage.kind is Loader:
             return {"rows": self._checkpoints.taken_before.get(stage.path, 0) + self.tallies[stage.path].taken}
         return self._spools[stage.path].finish() if stage.is_spooled else None
+
+
+def _own_items(given: Sequence[Any]) -> Generator[Any, None, None]:
+    """Other steps read the same list, but a table makes its records anew for each reader."""
+    yield from given if isinstance(given, Table) else map(copied, given)
