@@ -1,5 +1,5 @@
 # An item stream: parse an access log line by line, and fork into a loader and a table step.
-# Needs: nothing. It reads access.txt and writes out/errors.db.
+# Needs nothing. It reads access.txt and writes out/errors.db.
 description: Keep the server errors of an access log in SQLite, and count them by tag
 
 steps:
