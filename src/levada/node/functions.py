@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from levada.expressions import Environment, Expression, ExpressionError, NoSql, Reference, Template
-from levada.workers.tracebacks import user_failure
 
 _REASON = "it is a Python function"
 
@@ -34,6 +33,8 @@ class Function(Expression):
         return self.bind(env)()
 
     def bind(self, env: Environment, *names: str) -> Callable[..., Any]:
+        from levada.workers import user_failure
+
         function = self._function
         fixed = {
             name: env.secret if name == "secret" else env.lookup(name) for name in self._wanted if name not in names

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from levada.node.declaration import DECLARED, Node
 from levada.problems import Failure, suggest
-from levada.workers import UserCode
 
 
 @cache
@@ -53,6 +52,8 @@ def find_node(name: str, folder: str | os.PathLike[str] = ".") -> type[Node] | N
 
 
 def _imported(path: str, folder: str | os.PathLike[str]) -> type[Node]:
+    from levada.workers import UserCode
+
     found = UserCode.of(None, path, folder).load()
     if not (isinstance(found, type) and issubclass(found, Node) and "declaration" in vars(found)):
         raise Failure(f'{path} is not declared with class ...(Node, type="...") or with @node', "invalid_config")
