@@ -3,13 +3,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: run test lint docs bench pin
+.PHONY: run test lint docs bench pin containers
 
 run: .venv/installed  ## Run an example flow
 	$(BIN)/levada run examples/revenue/revenue.yaml
 
-test: lint  ## Lint, type-check and test
+test: lint containers  ## Lint, type-check and test
 	$(BIN)/pytest --numprocesses auto
+
+containers:  ## As root on Debian, install what the container tests need; elsewhere they skip without it
+	@if ! (command -v podman && command -v runc && dpkg -s busybox-static) >/dev/null 2>&1 \
+		&& [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+			apt-get install -qq --no-install-recommends podman runc busybox-static; \
+	fi
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

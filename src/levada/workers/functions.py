@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any, get_args
+from typing import Any, NoReturn, get_args
 
 from levada.data.lazy import Lazy
 from levada.data.values import kind_of
@@ -76,7 +76,7 @@ def _arguments(function: Any, data: Any, extras: Mapping[str, Any], context: obj
     return arguments
 
 
-def _refuse_context() -> None:
+def _refuse_context() -> NoReturn:
     raise Failure(
         "the function asks for a Context, which only the main process has; a timeout or run_in_main_process: false"
         " sends it to a worker, so remove that or the parameter",

@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterator, Mapping, MappingView, Sequence
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, ValuesView
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
@@ -75,7 +75,7 @@ def _simpler(part: Any, trail: _Trail) -> Any:
         return bytes(part)
     if isinstance(part, str | int | float | Decimal | date | time):
         return codec.decode(codec.encode(part))
-    if isinstance(part, Sequence | Iterator | MappingView):
+    if isinstance(part, Sequence | Iterator | KeysView | ValuesView | ItemsView):
         return list(part)
     if isinstance(part, PathLike):
         return fspath(part)

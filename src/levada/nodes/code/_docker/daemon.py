@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import struct
 import sys
 from collections.abc import AsyncIterable
@@ -65,7 +66,9 @@ class _Daemon:
         may_exist = True
         try:
             try:
-                await self._post("/containers/create", "create it", params={"name": name}, json=definition | _STREAMS)
+                await self._post(
+                    "/containers/create", "create the container", params={"name": name}, json=definition | _STREAMS
+                )
             except Failure:
                 may_exist = False
                 raise
@@ -85,9 +88,10 @@ class _Daemon:
                 f"POST /containers/{name}/attach?stream=1&stdin=1&stdout=1&stderr=1 HTTP/1.1\r\n"
                 "Host: docker\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n".encode()
             )
-            status = (await reader.readuntil(b"\r\n\r\n")).split()[1].decode()
-            if status not in ("101", "200"):
-                raise Failure(f"Docker could not attach to the container: status {status}", "upstream_error")
+            status = int((await reader.readuntil(b"\r\n\r\n")).split()[1])
+            if status >= 400:
+                # Podman finds out here what Docker does at the start, such as that the program is missing.
+                raise _refusal("start the container", status, await reader.read(65_536))
             await self._post(f"/containers/{name}/start", "start the container")
             await together(_collect(reader, stdout, stderr), beside=_feed(writer, input))
         ended = from_json(await self._post(f"/containers/{name}/wait", "wait for the container"))
@@ -97,10 +101,15 @@ class _Daemon:
         async with self._session.post(path, **options) as response:
             body = await response.read()
         if response.status >= 400:
-            is_json = response.content_type == "application/json"
-            reason = from_json(body).get("message") if is_json else f"status {response.status}"
-            raise Failure(f"Docker could not {purpose}: {reason}", "upstream_error")
+            raise _refusal(purpose, response.status, body)
         return body
+
+
+def _refusal(purpose: str, status: int, body: bytes) -> Failure:
+    said = re.search(rb'"message": ?("(?:\\.|[^"\\])*")', body)
+    return Failure(
+        f"Docker could not {purpose}: {from_json(said[1]) if said else f'status {status}'}", "upstream_error"
+    )
 
 
 async def _collect(reader: asyncio.StreamReader, stdout: Output, stderr: Output) -> None:
