@@ -60,7 +60,7 @@ def test_text_from_outside_stays_text(table):
         ("1 + 8 % record.n", "in `8 % record.n`: division by zero"),
         ("record.n * 2 ** 62 - 1", "does not fit 64 bits"),
         ("record.price * record.price * record.price", "does not fit 38 digits"),
-        ("int(record.s)", "Ab@c  is not an integer"),
+        ("int(record.s)", 'Ab@c " is not an integer'),
     ],
 )
 def test_a_row_that_fails_says_why(table, source, message):
