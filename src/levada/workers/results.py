@@ -16,6 +16,7 @@ from levada.data.lazy import Lazy
 from levada.problems import Failure
 
 _PLAIN = frozenset({str, int, float, bool, type(None), bytes, Decimal, date, datetime, time})
+_VALUES = "give JSON, integers, decimals, dates, times, bytes or a table instead"
 
 _Trail = tuple[Any, ...]
 """Where a part lies: empty for the whole, else its owner's trail and its key."""
@@ -60,6 +61,8 @@ def _simpler(part: Any, trail: _Trail) -> Any:
         return part.load()
     if _is_tabular(part):
         return _rows(part, [])
+    if _is_a(part, "pyarrow", "Array", "ChunkedArray", "Scalar"):
+        return _from_arrow(part)
     if _library(part) == "pandas":
         from levada.data.frames import cell_value
 
@@ -85,9 +88,6 @@ def _simpler(part: Any, trail: _Trail) -> Any:
     raise Failure(f"{_place(trail)} is a Python {type(part).__name__}, which cannot be kept; {hint}")
 
 
-_VALUES = "give JSON, integers, decimals, dates, times, bytes or a table instead"
-
-
 def _fields(part: Any) -> dict[Any, Any] | None:
     """Of anything that is a record."""
     if isinstance(part, type):
@@ -102,12 +102,24 @@ def _fields(part: Any) -> dict[Any, Any] | None:
     return method(part) if method else None
 
 
+def _from_arrow(part: Any) -> Any:
+    import pyarrow as pa
+
+    from levada.data.cells import to_values
+
+    if isinstance(part, pa.Scalar):
+        return to_values(pa.array([part], part.type))[0]
+    return to_values(part.combine_chunks() if isinstance(part, pa.ChunkedArray) else part)
+
+
 def _library(part: Any) -> str:
     return type(part).__module__.partition(".")[0]
 
 
 def _is_tabular(part: Any) -> bool:
-    return hasattr(type(part), "__arrow_c_stream__") or _is_a(part, "polars", "LazyFrame")
+    if hasattr(type(part), "__arrow_c_stream__"):
+        return not _is_a(part, "pyarrow", "ChunkedArray")
+    return _is_a(part, "polars", "LazyFrame")
 
 
 def _is_a(part: Any, library: str, *names: str) -> bool:

@@ -29,6 +29,7 @@ def user_failure(error: BaseException, what: str = "") -> Failure:
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     """Those of installed packages count only if there are no others, as when the code itself is installed."""
     frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(_OURS)]
+    frames = [each for each in frames if not each.filename.endswith((".pyx", ".pxi"))]
     installed = [each for each in frames if "-packages" + os.sep in each.filename]
     return [each for each in frames if each not in installed and not each.filename.startswith(_PYTHONS)] or installed
 

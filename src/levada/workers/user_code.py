@@ -48,7 +48,7 @@ class UserCode(NamedTuple):
                 raise ValueError(f'needs "{setting}" to define "{entry}"')
 
     def load(self) -> Any:
-        """The function or class. Its module runs once in a process; what goes wrong there is a `Failure`."""
+        """The function or class. Its module runs once in a process; what goes wrong there is `invalid_config`."""
         try:
             if self.import_path:
                 return self._imported(*self.import_path.split(":"))
@@ -57,7 +57,10 @@ class UserCode(NamedTuple):
             module = _module(self.given, self.folder)
             return _member(module, self.entry, "the code") if self.entry else module
         except (Exception, SystemExit) as error:
-            raise user_failure(error) from None
+            failure = user_failure(error)
+            # It is no item's fault, so no step that goes on past failed items may go on past this.
+            failure.code = "invalid_config"
+            raise failure from None
 
     def _imported(self, module: str, names: str) -> Any:
         try:

@@ -37,6 +37,12 @@ def test_failed_batches_may_be_passed_over(tmp_path):
     assert [(row["batch_number"], row["batch"]) for row in ports["failed"]] == [(2, [0])]
 
 
+def test_code_that_cannot_load_is_not_passed_over(tmp_path):
+    config = {"batch_code": "import absent_module\ndef run(batch): ...", "continue_on_error": True}
+
+    assert "absent_module" in run_step(tmp_path, "batch_processor", config, [1]).error.message
+
+
 def test_a_crashed_worker_fails_its_batch_alone(tmp_path):
     code = "import os\ndef run(batch):\n  return batch[0] or os._exit(1)"
     config = {"batch_size": 1, "batch_code": code, "continue_on_error": True, "run_in_main_process": False}

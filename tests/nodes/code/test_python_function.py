@@ -106,6 +106,14 @@ def run(rows: {annotation}):
         assert (run.error, run.output, logged(run)) == (None, records, [kind])
 
 
+def test_an_arrow_column_and_its_total_are_values(call):
+    code = (
+        "import pyarrow as pa, pyarrow.compute as pc\ndef run(rows: pa.Table):\n  return rows['n'], pc.sum(rows['n'])"
+    )
+
+    assert call(code, csv=CSV).output == [[1, 2], 3]
+
+
 def test_a_fault_in_the_rows_belongs_to_their_reader(call):
     assert call("def run(rows):\n  return rows", csv="a,b\n" + "1,2\n" * 50_000 + "1,2,3\n").error.step == "rows"
 
