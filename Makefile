@@ -25,8 +25,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --config-file benchmarks/mypy.ini
 	$(BIN)/lint-imports --no-cache
 
-docs: .venv/installed-dev  ## Write the node reference again
+docs: .venv/installed-dev  ## Write the node reference and the factories' stub again
 	$(BIN)/levada nodes list --format markdown > docs/nodes.md
+	stub=$$($(BIN)/python -m levada.sdk.stub) && printf '%s\n' "$$stub" > src/levada/nodes/__init__.pyi
 
 bench: .venv/installed-dev  ## Measure beside the peers; ROWS="csv startup" picks some
 	$(BIN)/python -m benchmarks $(ROWS)

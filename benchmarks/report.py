@@ -9,7 +9,7 @@ from benchmarks.environments import requirements
 from benchmarks.race import Race, Rate
 from benchmarks.targets import CLOCKS, MB, Clock, Result, Results, Verdict
 
-PEERS = ("dbos", "duckdb", "langgraph", "pandas", "polars")
+PEERS = ("cupyd", "dbos", "duckdb", "langgraph", "pandas", "polars")
 
 
 def heading(runs: int) -> str:

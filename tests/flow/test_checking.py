@@ -65,6 +65,7 @@ def test_every_problem_is_found_at_once_in_file_order(problems):
         ("{type: noop, on_error: contnue}", 'did you mean "continue"?'),
         ("{type: noop, when: '{{ a }}'}", "leave out the {{ }}"),
         ("{type: noop, when: record.x}", "settings that apply to each row"),
+        ("{type: data_filter, from: a, config: {condition: country > 1}}", "record.country"),
         ("{type: noop, when: data}", "needs a from"),
         ("{type: noop, when: state.since}", "does not keep"),
         ("{type: noop, when: ports}", "ports.STEP.PORT"),
@@ -180,7 +181,7 @@ def test_a_secret_reference_within_text_is_warned_of(write_flow):
     [
         ("steps:\n  a:\n    type: noop\n    when:\n", 'empty "when"'),
         ("steps:\n\ta: {type: noop}\n", "not tabs"),
-        ("steps: {a: {type: filtr_x}}", "nodes list"),
+        ("steps: {a: {type: zzqx}}", "nodes list"),
         ("state: {s: {initial: '{{ run.id }}', next: 1}}\nsteps: {}", "default(state.s"),
     ],
 )

@@ -14,7 +14,7 @@ def examples(of_connectors):
         pytest.param(node, example, id=f"{node.declaration.type}-{position}")
         for node in NODES
         for position, example in enumerate(node.examples)
-        if (node.declaration.category == "connectors") == of_connectors
+        if (node.declaration.category == "connectors" or node.declaration.type == "docker_container") == of_connectors
     ]
 
 

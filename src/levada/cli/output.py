@@ -5,16 +5,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import islice
 from typing import Any
 
 import click
 import msgspec
 
 from levada.data.lazy import Lazy, holds_lazy
-from levada.data.values import as_text, to_json_bytes
+from levada.data.values import as_text, json_pieces, to_json_bytes
 
-ROWS_AT_A_TIME = 10_000
 SHOWN_ROWS = 20
 SHOWN_CELL = 60
 
@@ -24,32 +22,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 def print_json(value: Any, indent: bool = False) -> None:
     """A table is printed as its rows are read."""
     sys.stdout.flush()
-    for piece in _json_pieces(value) if holds_lazy(value) else [_json(value, indent)]:
+    for piece in json_pieces(value) if holds_lazy(value) else [_json(value, indent)]:
         sys.stdout.buffer.write(piece)
     sys.stdout.buffer.write(b"\n")
 
 
 def _json(value: Any, indent: bool) -> bytes:
     return msgspec.json.format(to_json_bytes(value), indent=2 if indent else -1)
-
-
-def _json_pieces(value: Any) -> Iterator[bytes]:
-    if isinstance(value, Lazy):
-        rows, comma = iter(value), b""
-        yield b"["
-        while some := list(islice(rows, ROWS_AT_A_TIME)):
-            yield comma + to_json_bytes(some)[1:-1]
-            comma = b","
-        yield b"]"
-    elif not holds_lazy(value):
-        yield to_json_bytes(value)
-    else:
-        is_object = isinstance(value, dict)
-        yield b"{" if is_object else b"["
-        for position, part in enumerate(value):
-            yield (b"," if position else b"") + (to_json_bytes(as_text(part)) + b":" if is_object else b"")
-            yield from _json_pieces(value[part] if is_object else part)
-        yield b"}" if is_object else b"]"
 
 
 def print_value(value: Any) -> None:

@@ -6,15 +6,16 @@ Values are never changed in place, so steps share them freely.
 import math
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import msgspec
 
-from levada.data.lazy import Lazy
+from levada.data.lazy import Lazy, holds_lazy
 from levada.problems import Failure
 
 Record = dict[str, Any]
@@ -39,6 +40,7 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fa
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _LONG_EXPONENT = re.compile(r"[eE][-+]?0*[1-9][0-9]{3}")
+_ROWS_AT_A_TIME = 2000
 _SURE_DIGITS = 15
 _MAX_DIGITS = 4300
 """Python converts no longer text to an integer."""
@@ -104,6 +106,26 @@ def to_json_bytes(value: Any) -> bytes:
         return _ENCODER.encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise Failure(f"cannot be written as JSON: {error}") from None
+
+
+def json_pieces(value: Any) -> Iterator[bytes]:
+    """The same JSON, a little at a time: a table is written as its rows are read."""
+    if isinstance(value, Lazy):
+        rows, comma = iter(value), b""
+        yield b"["
+        while some := list(islice(rows, _ROWS_AT_A_TIME)):
+            yield comma + to_json_bytes(some)[1:-1]
+            comma = b","
+        yield b"]"
+    elif not holds_lazy(value):
+        yield to_json_bytes(value)
+    else:
+        is_object = isinstance(value, dict)
+        yield b"{" if is_object else b"["
+        for position, part in enumerate(value):
+            yield (b"," if position else b"") + (to_json_bytes(as_text(part)) + b":" if is_object else b"")
+            yield from json_pieces(value[part] if is_object else part)
+        yield b"}" if is_object else b"]"
 
 
 def to_json(value: Any) -> str:

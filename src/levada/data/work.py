@@ -20,8 +20,12 @@ class Cancelled(BaseException):
 class Work:
     """One stretch of blocking work, in one thread."""
 
-    def __init__(self, step: str | None = None, folder: Path | None = None) -> None:
+    def __init__(
+        self, step: str | None = None, folder: Path | None = None, log: Callable[[str], None] = lambda line: None
+    ) -> None:
         self.step = step
+        self.log = log
+        """Adds a line to the run's log."""
         self.cancelled = False
         self._folder = folder
         self._interrupts: list[Callable[[], None]] = []
@@ -34,11 +38,14 @@ class Work:
         finally:
             _current.reset(token)
 
+    @property
+    def folder(self) -> Path:
+        return self._folder or _scratch()
+
     def new_file(self, suffix: str) -> Path:
         """A fresh name among the run's files, which are kept as long as the run is."""
-        folder = self._folder or _scratch()
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder / f"{os.urandom(8).hex()}{suffix}"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return self.folder / f"{os.urandom(8).hex()}{suffix}"
 
     def checkpoint(self) -> None:
         if self.cancelled:

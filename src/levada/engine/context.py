@@ -189,7 +189,7 @@ class StepContext(RunNames, Context):
     async def in_thread(self, function: Callable[[], T]) -> T:
         self.threads += 1
         try:
-            return await self.run.engine.threads.call(function, Work(self.path, self.run.files))
+            return await self.run.engine.threads.call(function, Work(self.path, self.run.files, self.log))
         finally:
             self.threads -= 1
             self.run.stirred()

@@ -54,7 +54,7 @@ class Run:
         self.version = row.digest
         """The hash of the flow's text."""
         self.status: RunStatus = row.status
-        self.output = output if row.status == "succeeded" else None
+        self.output: Any = output if row.status == "succeeded" else None
         self.error = RunError(**from_json(row.error)) if row.error else None
         self.steps = steps or {}
         for name, status in self.steps.items():

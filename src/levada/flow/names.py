@@ -91,13 +91,15 @@ class Level:
             for reference in use.references:
                 if has_data and reference.name == "data":
                     continue
-                edge = self._link_reference(reader, reference, place.at(*use.trail), _sees_fields(use) and has_data)
+                edge = self._link_reference(reader, reference, place.at(*use.trail), use, has_data)
                 if edge and not reference.guarded:
                     needs.append(edge)
                     reader.needs_of.setdefault(use.expression, []).append(edge)
         return needs
 
-    def _link_reference(self, reader: Reader, reference: Reference, place: Place, sees_fields: bool) -> Edge | None:
+    def _link_reference(
+        self, reader: Reader, reference: Reference, place: Place, use: Use, has_data: bool
+    ) -> Edge | None:
         name = reference.name
         if name == "ports" and not reference.path:
             place.problem('uses "ports" alone', "write ports.STEP.PORT", piece=name)
@@ -111,8 +113,10 @@ class Level:
             place.problem(f'reads "state.{reference.path[0]}", which the flow does not keep', hint, piece=name)
         elif self.is_variable(name):
             self._depend(reader, name, reads=True)
-        elif not sees_fields:
+        elif not (has_data and _sees_fields(use)):
             hint = _ONLY_IN.get(name) or suggest(name, [*self.visible(place), "data", "state", "run"], "names")
+            if "record" in use.own_names and not hint.endswith("?"):
+                hint = f"a field of the row is record.{name}"
             place.problem(f'uses the name "{name}", which is not known here', hint, piece=name)
         return None
 

@@ -54,6 +54,9 @@ class Context(Environment):
 
     __slots__ = ()
 
+    halted: bool
+    """Another step has failed the run. A write may finish what is in flight, but should start no more."""
+
     @property
     def folder(self) -> Path:
         """The flow's folder."""

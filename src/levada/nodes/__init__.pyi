@@ -311,6 +311,7 @@ def file_reader(
     encoding: PurePath | _Later = 'utf-8',
     header: bool | _Later = True,
     skip_rows: int | _Later = ...,
+    skip_footer: bool | _Later = True,
     decimal: Literal['.', ','] | _Later = ...,
     thousands: PurePath | _Later = ...,
     date_format: PurePath | _Later = ...,
@@ -333,6 +334,7 @@ def file_reader(
     encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
     header: CSV, XLSX: the first row names the columns.
     skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
     decimal: CSV: the decimal mark. By default it is found from the first rows.
     thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
     date_format: CSV, XLSX: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates.

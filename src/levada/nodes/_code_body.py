@@ -86,15 +86,17 @@ class CodeBody:
 
         supply = _numbered(items)
         async with asyncio.TaskGroup() as group:
-            while not failures and (some := await self._next(supply, ahead, failures)):
+            while not (failures or self._context.halted) and (some := await self._next(supply, ahead, failures)):
                 for index, item in some:
                     await turns.acquire()
-                    if failures:
+                    if failures or self._context.halted:
                         break
                     started.append((index, item, group.create_task(one(index, item))))
                     take_finished()
         if failures:
             raise failures[0]
+        if self._context.halted:
+            raise asyncio.CancelledError
         take_finished()
 
     async def _next(self, supply: Iterator[Any], count: int, failures: list[Exception]) -> list[tuple[int, Any]]:

@@ -110,3 +110,22 @@ def test_body_code_may_repeat_until_a_condition_holds(run_flow):
     """)
 
     assert run.output == [2, 4, 8]
+
+
+def test_no_batch_starts_once_another_step_has_failed_the_run(run_flow, events, tmp_path):
+    flow = f"""
+        steps:
+          bad: {{type: probe, config: {{seconds: 0.2, fail_times: 1}}}}
+          batches:
+            type: batch_processor
+            from: "{{{{ trigger }}}}"
+            config:
+              batch_size: 1
+              batch_code: |
+                import pathlib, time
+                def run(batch, batch_number):
+                    time.sleep(0.05)
+                    pathlib.Path({str(tmp_path / "last")!r}).write_text(str(batch_number))
+    """
+    assert run_flow(flow, list(range(200))).steps == {"bad": "failed", "batches": "cancelled"}
+    assert int((tmp_path / "last").read_text()) < 200

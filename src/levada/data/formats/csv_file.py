@@ -52,7 +52,7 @@ class CsvFile(NamedTuple):
     def open(cls, path: Path, options: ReadOptions) -> Self:
         text = CsvText(path, path, options.encoding)
         layout = _layout(text, options)
-        text = _without_footer(text.in_utf8(), layout)
+        text = _without_footer(text.in_utf8(), layout) if options.skip_footer else text.in_utf8()
         dialect = Dialect(
             layout.names, layout.delimiter, layout.header, layout.is_spaced, layout.skipped, text.compression
         )
@@ -122,7 +122,7 @@ def _without_footer(text: CsvText, layout: Layout) -> CsvText:
     # A line with an odd quote is part of a longer row.
     lines = lines[max((at + 1 for at, line in enumerate(lines) if line.count(b'"') % 2), default=0) :]
     rows = [next(csv.reader([line.decode(errors="replace")], delimiter=layout.delimiter)) for line in lines]
-    size = footer_size(rows, layout.sample)
+    size = footer_size(text.path.name, rows, layout.sample)
     return text.without_last(sum(map(len, lines[-size:]))) if size else text
 
 

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from levada.data.work import current_work
 from levada.problems import Failure
 
 Cells = Sequence[object]
@@ -64,7 +65,7 @@ def doubtful_title(place: str, above_header: int, above_rival: int, otherwise: s
     )
 
 
-def footer_size(last: Sequence[Cells], first: Sequence[Cells]) -> int:
+def footer_size(place: str, last: Sequence[Cells], first: Sequence[Cells]) -> int:
     """How many of the `last` rows are plainly a footer. `first` are the first below a header of several columns."""
     first = [row for row in first if not is_blank(row)]
     filled = [at for at, row in enumerate(last) if not is_blank(row)]
@@ -73,6 +74,10 @@ def footer_size(last: Sequence[Cells], first: Sequence[Cells]) -> int:
         if not _is_footer(last[at], first, is_apart=at > 0 and is_blank(last[at - 1])):
             break
         start = at
+    for row in last[start:]:
+        if not is_blank(row):
+            shown = " | ".join(filter(None, map(_text, row)))
+            current_work().log(f'{place}: passed over the footer "{shown}"; "skip_footer: false" keeps it')
     return len(last) - start
 
 

@@ -51,8 +51,8 @@ class Sheet:
         self.names = column_names(header)
         self.unnamed = {name for name, cell in zip(self.names, header, strict=True) if is_blank([cell])}
         named = [position for position, name in enumerate(self.names) if name not in self.unnamed]
-        if len(named) > 1 and grid.end:
-            self._rows = _without_footer(self._rows, grid.end[0] + 1, named[0])
+        if options.skip_footer and len(named) > 1 and grid.end:
+            self._rows = _without_footer(self.place, self._rows, grid.end[0] + 1, named[0])
 
     def _take_header(self, options: ReadOptions) -> list[Any]:
         first = next((row for row in self._rows if not is_blank(row[1])), None)
@@ -110,7 +110,7 @@ class Sheet:
             yield number, cells
 
 
-def _without_footer(rows: Iterator[Row], last_row: int, margin: int) -> Iterator[Row]:
+def _without_footer(place: str, rows: Iterator[Row], last_row: int, margin: int) -> Iterator[Row]:
     first = list(islice(rows, HEAD_ROWS))
     last = []
     for row in chain(first, rows):
@@ -118,7 +118,7 @@ def _without_footer(rows: Iterator[Row], last_row: int, margin: int) -> Iterator
             yield row
         else:
             last.append(row)
-    size = footer_size([cells[margin:] for _, cells in last], [cells[margin:] for _, cells in first])
+    size = footer_size(place, [cells[margin:] for _, cells in last], [cells[margin:] for _, cells in first])
     yield from last[: len(last) - size]
 
 

@@ -1,16 +1,14 @@
 """What the nodes that run a command share: its settings, its input and its result."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
-from itertools import islice
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from levada.data.lazy import Lazy
-from levada.data.values import as_text, to_json_bytes
+from levada.data.values import as_text, json_pieces
 from levada.node import Context, Failure, Node, Record, Table
 from levada.workers import Completed
 from levada.workers.guard import ending
 
-_ROWS_AT_A_TIME = 2000
 _SHOWN_LINES = 5
 _SHOWN_CHARACTERS = 1000
 
@@ -54,15 +52,6 @@ async def standard_input(data: Any, context: Context) -> AsyncIterator[bytes]:
 
 def _encoded(data: Any) -> Iterator[bytes]:
     if isinstance(data, Lazy):
-        yield from _json_list(data)
+        yield from json_pieces(data)
     else:
         yield data if isinstance(data, bytes) else as_text(data).encode()
-
-
-def _json_list(items: Iterable[Any]) -> Iterator[bytes]:
-    rest, before = iter(items), b""
-    yield b"["
-    while some := list(islice(rest, _ROWS_AT_A_TIME)):
-        yield before + to_json_bytes(some)[1:-1]
-        before = b","
-    yield b"]"

@@ -32,7 +32,7 @@ class Volume(Assembled):
         return cls(host, str(container), texts[2:] == ["ro"])
 
 
-class DockerContainer(CommandNode, type="docker_container", category="connectors"):
+class DockerContainer(CommandNode, type="docker_container"):
     """Run a command in a container, with the input, templates, output and limits of `shell_command`.
 
     The container is always removed: after a timeout, a cancel or the engine's death too. It needs Docker or Podman on

@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
@@ -119,6 +120,8 @@ class Loop(Node, type="loop", effect="pure"):
         body = inline or await self._body(context)
         item = None
         for index in count():
+            if context.halted:
+                raise asyncio.CancelledError
             if index == self.max_iterations:
                 raise Failure(f'"until" still does not hold after max_iterations, {index:,}', "limit_exceeded")
             iteration = await body.run(index, item)

@@ -178,7 +178,7 @@ class ToNumber(Conversion, tag="to_number"):
 
     decimal: Literal[".", ","] = "."
     """The mark before the fraction."""
-    thousands: Annotated[str, Meta(pattern=r"^[^0-9eE+-]\Z")] | None = None
+    thousands: Annotated[str, Meta(pattern=r"^[^0-9eE+-]$", max_length=1)] | None = None
     """The mark between groups of digits. A space stands for no-break spaces too."""
 
     needs = 'it needs a number, written as "decimal" and "thousands" say'
