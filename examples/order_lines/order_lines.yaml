@@ -1,5 +1,6 @@
 # A shop's export repeats orders, and writes numbers and dates for people. This makes a tidy table of the order lines
 # that no earlier run has seen, marked up for whoever trains the sales forecast.
+# Needs nothing.
 description: Tidy the new order lines of a shop's export
 
 steps:

@@ -100,6 +100,8 @@ class Loop:
         path = self._stages[at].path
         outlets = [number for number, filler in enumerate(self._outlets) if filler == path]
         children = [child for child, stage in enumerate(self._stages) if stage.parent == path]
+        if not outlets and not children:
+            yield Line("pass", at)
         for branch, number in enumerate([*outlets, *children], 1):
             own = given
             if branch < len(outlets) + len(children):
