@@ -30,6 +30,8 @@ class Journal:
         """The next commit stores this too."""
         self.state: dict[str, bytes] = {}
         """And these values, with the row."""
+        self.once: str | None = None
+        """See `Change.once`."""
         self.unsaved = bytearray()
         self.failure: Failure | None = None
         """Why nothing more can be committed."""
@@ -94,7 +96,7 @@ class Journal:
         self._position += 1
         new_flow = None if self._stored and self._stored.digest == self.row.digest else self._flow
         change = Change(
-            self.row, self._stored, new_flow, self._position, self.mask.seal(bytes(self.unsaved)), self.state
+            self.row, self._stored, new_flow, self._position, self.mask.seal(bytes(self.unsaved)), self.state, self.once
         )
         waiters, self._waiters, self._stored, self.state = self._waiters, [], self.row, {}
         self.unsaved.clear()

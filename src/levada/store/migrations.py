@@ -44,4 +44,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE TABLE secrets (name TEXT PRIMARY KEY, value BLOB NOT NULL)",
     ),
+    (
+        "ALTER TABLE runs ADD COLUMN once TEXT",
+        "CREATE UNIQUE INDEX runs_once ON runs (flow, once) WHERE once IS NOT NULL",
+        "CREATE INDEX due_runs ON runs (wake_at) WHERE wake_at IS NOT NULL",
+        """CREATE TABLE marks (
+            flow TEXT NOT NULL,
+            name TEXT NOT NULL,
+            value BLOB NOT NULL,
+            PRIMARY KEY (flow, name)
+        )""",
+    ),
 )

@@ -22,7 +22,7 @@ LARGEST_INLINE_BYTES = 1_000_000
 
 _COLUMNS = "id, flow, digest, parent, created_at, status, owner, wake_at, ended_at, error"
 _INSERT_FLOW = "INSERT INTO flows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-_INSERT_RUN = f"INSERT INTO runs ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_INSERT_RUN = f"INSERT INTO runs ({_COLUMNS}, once) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 _UPDATE_IF_OWNED = (
     "UPDATE runs SET digest = ?, status = ?, owner = ?, wake_at = ?, ended_at = ?, error = ? WHERE id = ? AND owner = ?"
 )
@@ -69,6 +69,8 @@ class Change(msgspec.Struct):
     position: int
     entries: bytes
     state: dict[str, bytes]
+    once: str | None
+    """A flow has at most one run with this key. A second is never stored, and so never gets to write."""
 
 
 def new_run_id() -> str:
@@ -118,7 +120,8 @@ class Runs:
         if row is change.stored:
             return connection.execute(_APPEND_IF_OWNED, (*body, row.id, me)).rowcount == 1
         if change.stored is None:
-            connection.execute(_INSERT_RUN, row)
+            if not connection.execute(_INSERT_RUN, (*row, change.once)).rowcount:
+                return False
         elif not connection.execute(_UPDATE_IF_OWNED, (row.digest, *row[5:], row.id, me)).rowcount:
             return False
         connection.execute(_APPEND, (row.id, *body))
@@ -172,6 +175,10 @@ class Runs:
 
     def find(self, run_id: str) -> RunRow | None:
         rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE id = ?", run_id)
+        return RunRow(*rows[0]) if rows else None
+
+    def find_once(self, flow: str, once: str) -> RunRow | None:
+        rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND once = ?", flow, once)
         return RunRow(*rows[0]) if rows else None
 
     def get(self, run_id: str) -> RunRow:

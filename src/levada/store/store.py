@@ -6,6 +6,7 @@ from pathlib import Path
 from levada.problems import Failure
 from levada.store.database import Database
 from levada.store.history import History
+from levada.store.marks import Marks
 from levada.store.masking import Mask
 from levada.store.owners import Owners
 from levada.store.runs import Runs
@@ -31,6 +32,7 @@ class Store:
         self.runs = Runs(self.database, self.owners, self.home / "runs")
         self.cipher = Cipher(self.home / "encryption.key")
         self.secrets = Secrets(self.database, self.cipher)
+        self.marks = Marks(self.database)
         self.signals = Signals(self.database)
         self.state = State(self.database, self.home / "state")
 

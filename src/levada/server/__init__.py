@@ -1,0 +1,1 @@
+"""`levada serve`: triggers, timers and the API, for a folder of flows."""

@@ -1,0 +1,27 @@
+"""What a server remembers of a flow: whether it is paused, and how far each of its triggers has come."""
+
+from typing import Any
+
+from levada.data import codec
+from levada.store.database import Database
+
+_SET = "INSERT INTO marks VALUES (?, ?, ?) ON CONFLICT (flow, name) DO UPDATE SET value = excluded.value"
+_DROP = "DELETE FROM marks WHERE flow = ? AND name = ?"
+
+
+class Marks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, flow: str, name: str) -> Any:
+        rows = self._database.read("SELECT value FROM marks WHERE flow = ? AND name = ?", flow, name)
+        return codec.decode(rows[0][0]) if rows else None
+
+    def starting_with(self, flow: str, prefix: str) -> dict[str, Any]:
+        sql = "SELECT name, value FROM marks WHERE flow = ? AND substr(name, 1, ?) = ?"
+        return {name: codec.decode(value) for name, value in self._database.read(sql, flow, len(prefix), prefix)}
+
+    def set(self, flow: str, name: str, value: Any) -> None:
+        """None removes the mark."""
+        statement = (_DROP, (flow, name)) if value is None else (_SET, (flow, name, codec.encode(value)))
+        self._database.write(lambda connection: connection.execute(*statement))
