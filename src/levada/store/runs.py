@@ -186,9 +186,23 @@ class Runs:
             return row
         raise Invalid(f'there is no run "{run_id}"; `levada runs list` shows them')
 
-    def newest(self, most: int, flow_name: str | None = None, status: str | None = None) -> list[tuple[RunRow, str]]:
-        """Runs, each with the name of its flow."""
-        tests = {"digest IN (SELECT digest FROM flows WHERE name = ?)": flow_name, "status = ?": status}
+    def newest(
+        self,
+        most: int,
+        flow_name: str | None = None,
+        status: str | None = None,
+        before: str | None = None,
+        since: float | None = None,
+        until: float | None = None,
+    ) -> list[tuple[RunRow, str]]:
+        """Runs, each with the name of its flow. `before` is the last id of the previous page; `until` is excluded."""
+        ends = [before, None if until is None else first_id_at(max(0, until))]
+        tests = {
+            "digest IN (SELECT digest FROM flows WHERE name = ?)": flow_name,
+            "status = ?": status,
+            "id < ?": min(filter(None, ends), default=None),
+            "id >= ?": since and first_id_at(max(0, since)),
+        }
         filters = {test: value for test, value in tests.items() if value}
         name = "(SELECT name FROM flows WHERE flows.digest = runs.digest)"
         sql = f"SELECT {_COLUMNS}, {name} FROM runs WHERE {' AND '.join(filters) or 'true'} ORDER BY id DESC LIMIT ?"
