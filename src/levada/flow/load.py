@@ -15,6 +15,7 @@ from levada.flow.report import Place, Report
 from levada.flow.syntax import FlowKeys, read_keys
 from levada.flow.test_check import faults_of
 from levada.flow.test_keys import FlowTest
+from levada.flow.triggers import trigger_faults
 from levada.node.reading import Reading
 from levada.problems import Invalid, Problem, listing, suggest
 
@@ -113,7 +114,7 @@ def check_draft(draft: "Draft") -> CheckedFlow:
 def importable_as(variable: str, flow: CheckedFlow, draft: "Draft") -> CheckedFlow:
     """Its text is the file's, and then a line with the mark of what that made."""
     path, text = Path(f"{draft.file}:{variable}"), f"{draft.source}\n{draft.mark}"
-    name = flow.keys.name or (flow.name if variable == "flow" else variable)
+    name = flow.keys.name or (flow.name.removesuffix(".flow") if variable == "flow" else variable)
     return flow._replace(name=name, key=flow.keys.name or str(path), path=path, text=text, digest=_digest(path, text))
 
 
@@ -167,6 +168,8 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
         input_schema=_input_schema(keys, place),
         warnings=place.report.warnings,
     )
+    uses = [use for use in reading.uses if use.trail[0] == "triggers"]
+    place.faults(list(trigger_faults(keys.triggers, uses, flow.input_schema)))
     if isinstance(written.get("tests"), list):
         _check_tests(written["tests"], flow, place.at("tests")._replace(subject="the test"))
     return flow

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import UNSET, Meta, field
 
 from levada.flow.test_keys import FlowTest
+from levada.flow.triggers import Trigger
 from levada.node import Duration, Expression, PositiveInt, Settings
 from levada.node.groups import group_of
 from levada.node.reading import BAD, Reading
@@ -51,16 +52,6 @@ class StepKeys(Settings):
     """The body's result for each item."""
 
 
-class Trigger(Settings):
-    one_of = ("webhook", "form", "schedule", "file", "kafka")
-
-    webhook: dict[str, Any] | None = None
-    form: dict[str, Any] | None = None
-    schedule: dict[str, Any] | None = None
-    file: dict[str, Any] | None = None
-    kafka: dict[str, Any] | None = None
-
-
 class StateKeys(Settings):
     initial: Any = None
     """The value until a run has succeeded."""
@@ -79,6 +70,7 @@ class FlowKeys(Settings):
     input: dict[str, Any] | None = None
     """The JSON Schema of `trigger`. Its defaults are filled in."""
     triggers: list[Trigger] = []
+    """What makes `levada serve` start a run."""
     concurrency: PositiveInt | None = None
     """The most runs at once. The rest queue."""
     timeout: Duration | None = None

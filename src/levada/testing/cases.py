@@ -7,6 +7,7 @@ from typing import Any
 
 from levada.data.lazy import loaded
 from levada.engine.result import Run
+from levada.flow.finding import flow_files
 from levada.flow.load import load_file, parse
 from levada.flow.model import CheckedFlow
 from levada.flow.syntax import read_keys
@@ -15,7 +16,6 @@ from levada.flow.test_keys import FlowTest
 from levada.node.reading import Reading
 from levada.problems import Invalid, Problem
 from levada.sdk.flow import Flow
-from levada.testing.finding import flow_files
 from levada.testing.judging import mismatches
 from levada.testing.trial import tried
 

@@ -9,6 +9,8 @@ from typing import Any
 from levada.data.yaml import Malformed
 from levada.flow.load import MAX_FILE_BYTES, parse
 
+SUFFIXES = (".yaml", ".yml", ".json")
+
 _FLOW_KEY = re.compile(r'^(steps|tests)\s*:|"steps"\s*:', re.MULTILINE)
 
 
@@ -19,11 +21,11 @@ def flow_files(path: Path) -> Iterator[Path]:
         return
     for folder, folders, names in os.walk(path):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files = (Path(folder, name) for name in sorted(names) if name.endswith((".yaml", ".yml", ".json")))
-        yield from filter(_looks_like_flow, files)
+        files = (Path(folder, name) for name in sorted(names) if name.endswith(SUFFIXES))
+        yield from filter(looks_like_flow, files)
 
 
-def _looks_like_flow(path: Path) -> bool:
+def looks_like_flow(path: Path) -> bool:
     """A broken flow must count, or its tests would pass by being left out."""
     if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         return False
