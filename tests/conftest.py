@@ -5,6 +5,7 @@ from textwrap import dedent
 
 import probe
 import pytest
+from postgres_server import running_postgres
 
 import levada
 from levada.sdk.engines import close_stores
@@ -19,6 +20,29 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LEVADA_HOME", str(folder))
     yield folder
     close_stores()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The server. After `.stop()` it is back with `.start()`, or when the test's database is dropped."""
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_store(postgres, home, monkeypatch):
+    """Points LEVADA_DATABASE_URL at an empty database, and gives that URL."""
+    with postgres.database() as url:
+        monkeypatch.setenv("LEVADA_DATABASE_URL", url)
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_store(request):
+    """Runs a test on each kind of store, and gives the kind."""
+    if request.param == "postgres":
+        request.getfixturevalue("postgres_store")
+    return request.param
 
 
 @pytest.fixture

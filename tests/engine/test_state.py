@@ -6,6 +6,8 @@ import pytest
 import levada
 from levada.node import Context, Node, Rows
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 POLL = """
     state:
       since: {initial: 0, next: "{{ max([row.id for row in new]) }}"}

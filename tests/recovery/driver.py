@@ -28,7 +28,7 @@ KINDS = {number: name for name, number in vars(entries).items() if name.isupper(
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
     [
-        *("pytest", "duckdb", "pyarrow", "aiohttp", "levada.data.query", "levada.data.reading"),
+        *("pytest", "duckdb", "pyarrow", "aiohttp", "psycopg", "levada.data.query", "levada.data.reading"),
         *(f"levada.cli.{name}" for name in ("main", "run", "resume", "runs")),
         *(f"levada.nodes.{name}" for name in ("connectors.webhook_post", "files.file_reader", "files.file_writer")),
     ]
@@ -45,13 +45,13 @@ def eventually(condition):
 
 
 class Command:
-    """Starts at once, in the current folder and with the current LEVADA_HOME."""
+    """Starts at once, in the current folder and with the current store."""
 
     def __init__(self, arguments, kill_at, scratch):
         self._files = Path(mkdtemp(dir=scratch))
         (self._files / "trace").touch()
-        home = os.environ["LEVADA_HOME"]
-        self.process = _forks.Process(target=_carry_out, args=([*map(str, arguments)], kill_at, home, self._files))
+        store = {name: os.environ.get(name, "") for name in ("LEVADA_HOME", "LEVADA_DATABASE_URL")}
+        self.process = _forks.Process(target=_carry_out, args=([*map(str, arguments)], kill_at, store, self._files))
         self.process.start()
 
     def send(self, number):
@@ -96,10 +96,10 @@ class Command:
         return [event for boundary in self.boundaries for event in boundary]
 
 
-def _carry_out(arguments, kill_at, home, files):
+def _carry_out(arguments, kill_at, store, files):
     for name in [name for name in os.environ if name.startswith("LEVADA_")]:
         del os.environ[name]
-    os.environ["LEVADA_HOME"] = home
+    os.environ.update(store)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for descriptor, name in ((1, "stdout"), (2, "stderr")):
         os.dup2(os.open(files / name, os.O_WRONLY | os.O_CREAT), descriptor)

@@ -1,4 +1,4 @@
-"""The engines behind `Flow.run`: one store for each LEVADA_HOME, shared by one engine on each event loop."""
+"""The engines behind `Flow.run`: one store for each home and database, shared by one engine on each event loop."""
 
 import asyncio
 import atexit
@@ -15,24 +15,24 @@ from levada.engine.result import Run
 from levada.engine.run import ActiveRun
 from levada.flow.importing import stop_if_importing
 from levada.store.pruning import prune_if_due
-from levada.store.store import Store, default_home
+from levada.store.store import Store, default_home, default_url
 
 T = TypeVar("T")
 
 _INTERRUPT_SECONDS = 0.1
 """An interrupt that another thread receives is noticed only between waits."""
 
-_stores: dict[tuple[int, str], Store] = {}
+_stores: dict[tuple[int, str, str | None], Store] = {}
 _engines: dict[tuple[asyncio.AbstractEventLoop, Store], Engine] = {}
 _lock = threading.Lock()
 
 
 def current_store() -> Store:
     # A forked process must not use its parent's connections, nor pass for the owner of its runs.
-    key = os.getpid(), default_home()
+    key = os.getpid(), default_home(), default_url()
     with _lock:
         if key not in _stores:
-            _stores[key] = Store(key[1])
+            _stores[key] = Store(*key[1:])
         return _stores[key]
 
 
@@ -52,7 +52,7 @@ def current_engine() -> Engine:
 def close_stores() -> None:
     with _lock:
         while _stores:
-            (process, _), store = _stores.popitem()
+            (process, *_), store = _stores.popitem()
             if process == os.getpid():
                 store.close()
 

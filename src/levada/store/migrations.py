@@ -1,5 +1,7 @@
 """The store's tables. A migration that has been released is never edited; a change is a new one at the end."""
 
+from levada.problems import Failure
+
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE flows (
@@ -47,6 +49,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         "ALTER TABLE runs ADD COLUMN once TEXT",
         "CREATE UNIQUE INDEX runs_once ON runs (flow, once) WHERE once IS NOT NULL",
+        "DROP INDEX open_runs",
+        "CREATE INDEX open_runs ON runs (flow, status, id) WHERE ended_at IS NULL",
         "CREATE INDEX due_runs ON runs (wake_at) WHERE wake_at IS NOT NULL",
         """CREATE TABLE marks (
             flow TEXT NOT NULL,
@@ -56,3 +60,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
     ),
 )
+
+
+def pending(version: int, store: str) -> list[str]:
+    """The statements that bring a store up to date, in SQLite's dialect."""
+    if version > len(MIGRATIONS):
+        raise Failure(f"{store} was written by a newer Levada; upgrade this one", "store_error")
+    return [statement for statements in MIGRATIONS[version:] for statement in statements]

@@ -1,27 +1,38 @@
-"""Who owns a run. An owner holds a lock on a file of its name, which the system releases however the process dies."""
+"""Who owns a run. An owner holds a lock on a file of its name, which the system releases however the process dies.
+
+Another machine may not see that lock, so an owner also counts as alive while it is connected to the database server.
+"""
 
 import fcntl
 import os
 from functools import cached_property
 from pathlib import Path
 
+from levada.store.database import Database
+
+
+def new_owner_name() -> str:
+    return f"{os.getpid()}-{os.urandom(6).hex()}"
+
 
 class Owners:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, database: Database, name: str) -> None:
+        self._database = database
+        self._name = name
         self._folder = folder
         self._descriptor: int | None = None
 
     @cached_property
     def me(self) -> str:
         self._folder.mkdir(exist_ok=True)
-        name = f"{os.getpid()}-{os.urandom(6).hex()}"
-        self._descriptor = os.open(self._folder / name, os.O_CREAT | os.O_RDWR, 0o600)
+        self._descriptor = os.open(self._folder / self._name, os.O_CREAT | os.O_RDWR, 0o600)
         fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-        return name
+        return self._name
 
     def is_alive(self, name: str | None) -> bool:
-        if name is None:
-            return False
+        return name is not None and (self._holds_file(name) or self._database.is_connected(name))
+
+    def _holds_file(self, name: str) -> bool:
         try:
             with open(self._folder / name) as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from hashlib import blake2b
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,7 +12,7 @@ import msgspec
 from levada.data.disk import replacing
 from levada.flow.model import CheckedFlow
 from levada.problems import Invalid
-from levada.store.database import Connection, Database
+from levada.store.database import Connection, Database, Statement
 from levada.store.owners import Owners
 from levada.store.state import SET_STATE
 
@@ -30,7 +31,9 @@ _APPEND = "INSERT INTO journal VALUES (?, ?, ?, ?)"
 _APPEND_IF_OWNED = "INSERT INTO journal SELECT id, ?, ?, ? FROM runs WHERE id = ? AND owner = ?"
 _DROP_SIGNALS = "DELETE FROM signals WHERE run = ?"
 _CLAIM = f"UPDATE runs SET owner = ? WHERE id = ? AND status = ? AND coalesce(owner, '') = ? RETURNING {_COLUMNS}"
-_OPEN_OF_FLOW = f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND ended_at IS NULL AND (status != 'queued' OR id < ?)"
+_OPEN_OF_FLOW = f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND ended_at IS NULL"
+_STARTED_OTHERS = f"{_OPEN_OF_FLOW} AND status IN ('running', 'waiting') AND id != ? LIMIT ?"
+_QUEUED_BEFORE = f"{_OPEN_OF_FLOW} AND status = 'queued' AND id < ? ORDER BY id LIMIT ?"
 _PAGE_OF_JOURNAL = (
     "SELECT position, entries, file FROM journal WHERE run = ? AND position > ? ORDER BY position LIMIT 20"
 )
@@ -82,6 +85,35 @@ def first_id_at(moment: float) -> str:
     return f"{int(moment * 1_000_000):013x}"
 
 
+_Body = tuple[int, bytes | None, str | None]
+"""A row of the journal: its position, and its entries or their file."""
+
+
+def _guard(change: Change, body: _Body, me: str) -> Statement:
+    """The first statement of a change. It touches no row if the run is not this process's to write."""
+    row = change.row
+    if row is change.stored:
+        return _APPEND_IF_OWNED, (*body, row.id, me)
+    if change.stored is None:
+        return _INSERT_RUN, (*row, None if change.once is None else _short(change.once))
+    return _UPDATE_IF_OWNED, (row.digest, *row[5:], row.id, me)
+
+
+def _guarded(change: Change, body: _Body) -> Iterator[Statement]:
+    """What is stored along with a row that has changed."""
+    row = change.row
+    yield _APPEND, (row.id, *body)
+    for name, value in change.state.items():
+        yield SET_STATE, (row.flow, name, value)
+    if row.ended_at and change.stored:
+        yield _DROP_SIGNALS, (row.id,)
+
+
+def _short(key: str) -> str:
+    """A key comes from outside, and one that an index cannot hold would fail the commit of every run beside it."""
+    return blake2b(key.encode(errors="surrogatepass"), digest_size=20).hexdigest()
+
+
 class Runs:
     def __init__(self, database: Database, owners: Owners, files: Path) -> None:
         self._database = database
@@ -96,40 +128,31 @@ class Runs:
         """Store the changes together. Tells for each whether it was stored: it is not if the run has a new owner."""
         bodies = [self._body(change) for change in changes]
         flows = {c.flow.digest: c.flow for c in changes if c.flow and c.flow.digest not in self._stored_flows}
+        me = self._owners.me
 
         def store(connection: Connection) -> list[bool]:
-            for flow in flows.values():
-                steps = " ".join(flow.graph.steps)
-                connection.execute(_INSERT_FLOW, (flow.digest, flow.name, str(flow.path), flow.text, steps))
-            return [self._store(connection, change, body) for change, body in zip(changes, bodies, strict=True)]
+            counts = connection.batch(_guard(change, body, me) for change, body in zip(changes, bodies, strict=True))
+            rest: list[Statement] = [
+                (_INSERT_FLOW, (flow.digest, flow.name, str(flow.path), flow.text, " ".join(flow.graph.steps)))
+                for flow in flows.values()
+            ]
+            for change, body, count in zip(changes, bodies, counts, strict=True):
+                if count and change.row is not change.stored:
+                    rest += _guarded(change, body)
+            connection.batch(rest)
+            return [count == 1 for count in counts]
 
         stored = self._database.write(store, patient)
         self._stored_flows.update(flows)
         return stored
 
-    def _body(self, change: Change) -> tuple[int, bytes | None, str | None]:
+    def _body(self, change: Change) -> _Body:
         if len(change.entries) <= LARGEST_INLINE_BYTES:
             return change.position, change.entries, None
         name = f"{os.urandom(8).hex()}.journal"
         with replacing(self.folder(change.row.id) / name) as draft:
             draft.write_bytes(change.entries)
         return change.position, None, name
-
-    def _store(self, connection: Connection, change: Change, body: tuple[int, bytes | None, str | None]) -> bool:
-        row, me = change.row, self._owners.me
-        if row is change.stored:
-            return connection.execute(_APPEND_IF_OWNED, (*body, row.id, me)).rowcount == 1
-        if change.stored is None:
-            if not connection.execute(_INSERT_RUN, (*row, change.once)).rowcount:
-                return False
-        elif not connection.execute(_UPDATE_IF_OWNED, (row.digest, *row[5:], row.id, me)).rowcount:
-            return False
-        connection.execute(_APPEND, (row.id, *body))
-        for name, value in change.state.items():
-            connection.execute(SET_STATE, (row.flow, name, value))
-        if row.ended_at and change.stored:
-            connection.execute(_DROP_SIGNALS, (row.id,))
-        return True
 
     def claim(self, row: RunRow) -> RunRow | None:
         """Take a run over, unless its owner lives or another process is quicker."""
@@ -150,12 +173,13 @@ class Runs:
         self._database.write(release)
 
     def admit(self, row: RunRow, most: int) -> list[RunRow]:
-        """Let a queued run start if its flow has room. If it has none, give the runs that are ahead of this one."""
+        """Let a queued run start if its flow has room. If it has none, give `most` runs that are ahead of this one."""
 
         def admit(connection: Connection) -> list[RunRow]:
-            ahead = [RunRow(*other) for other in connection.execute(_OPEN_OF_FLOW, (row.flow, row.id))]
-            if len(ahead := [other for other in ahead if other.id != row.id]) >= most:
-                return ahead
+            ahead = connection.execute(_STARTED_OTHERS, (row.flow, row.id, most)).fetchall()
+            ahead += connection.execute(_QUEUED_BEFORE, (row.flow, row.id, most - len(ahead))).fetchall()
+            if len(ahead) == most:
+                return sorted(RunRow(*other) for other in ahead)
             connection.execute("UPDATE runs SET status = 'running' WHERE id = ? AND owner = ?", (row.id, row.owner))
             return []
 
@@ -178,7 +202,7 @@ class Runs:
         return RunRow(*rows[0]) if rows else None
 
     def find_once(self, flow: str, once: str) -> RunRow | None:
-        rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND once = ?", flow, once)
+        rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND once = ?", flow, _short(once))
         return RunRow(*rows[0]) if rows else None
 
     def get(self, run_id: str) -> RunRow:

@@ -1,4 +1,4 @@
-"""`Store`: everything under LEVADA_HOME."""
+"""`Store`: the database, and the files under LEVADA_HOME."""
 
 import os
 from pathlib import Path
@@ -8,10 +8,11 @@ from levada.store.database import Database
 from levada.store.history import History
 from levada.store.marks import Marks
 from levada.store.masking import Mask
-from levada.store.owners import Owners
+from levada.store.owners import Owners, new_owner_name
 from levada.store.runs import Runs
 from levada.store.secrets import Cipher, Secrets
 from levada.store.signals import Signals
+from levada.store.sqlite import SQLite
 from levada.store.state import State
 
 
@@ -19,16 +20,22 @@ def default_home() -> str:
     return os.environ.get("LEVADA_HOME") or "~/.levada"
 
 
+def default_url() -> str | None:
+    return os.environ.get("LEVADA_DATABASE_URL") or None
+
+
 class Store:
-    def __init__(self, home: str | os.PathLike[str]) -> None:
+    def __init__(self, home: str | os.PathLike[str], url: str | None = None) -> None:
+        """`url` is PostgreSQL's. Without one the database is a SQLite file in `home`."""
         self.home = Path(home).expanduser().absolute()
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             message = f"the folder {self.home} cannot be made: {error.strerror}; point LEVADA_HOME elsewhere"
             raise Failure(message, "store_error") from None
-        self.database = Database(self.home / "levada.db")
-        self.owners = Owners(self.home / "owners")
+        me = new_owner_name()
+        self.database: Database = _postgres(url, me) if url else SQLite(self.home / "levada.db")
+        self.owners = Owners(self.home / "owners", self.database, me)
         self.runs = Runs(self.database, self.owners, self.home / "runs")
         self.cipher = Cipher(self.home / "encryption.key")
         self.secrets = Secrets(self.database, self.cipher)
@@ -42,3 +49,12 @@ class Store:
     def close(self) -> None:
         self.database.close()
         self.owners.close()
+
+
+def _postgres(url: str, owner: str) -> Database:
+    try:
+        from levada.store.postgres import Postgres
+    except ImportError:
+        message = "LEVADA_DATABASE_URL needs psycopg; install it with `pip install 'levada[postgres]'`"
+        raise Failure(message, "store_error") from None
+    return Postgres(url, owner)
