@@ -8,6 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from msgspec.structs import force_setattr
+
 from levada.flow.input_schema import InputSchema
 from levada.node import Duration, Expression, Settings
 from levada.node.reading import SECRET_PREFIX, Fault, Use, name_of
@@ -19,6 +21,12 @@ SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.1, 3650 * 86400
 _SEGMENT = r"[\w~-][\w.~-]*"
 _ROUTE = re.compile(rf"/?({_SEGMENT}(?:/{_SEGMENT})*)/?", re.ASCII)
 _SECRET = re.compile(rf"{SECRET_PREFIX}([A-Za-z_][\w-]*)")
+_SIGNATURE_HEADERS = {
+    "hmac": "X-Signature",
+    "stripe": "Stripe-Signature",
+    "shopify": "X-Shopify-Hmac-Sha256",
+    "standard": "Webhook-Signature",
+}
 _WILDCARD = re.compile(r"[*?[]")
 
 
@@ -91,9 +99,12 @@ class Watched(Assembled):
 class Signed(Settings):
     hmac: SecretName
     """The key that the sender signs with, as `secret:NAME`."""
-    header: HeaderName | None = None
+    header: HeaderName = ""
     """Where the signature is. By default `X-Signature`, or the scheme's own."""
     scheme: Literal["hmac", "stripe", "shopify", "standard"] = "hmac"
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "header", self.header or _SIGNATURE_HEADERS[self.scheme])
 
 
 class Webhook(Settings):
