@@ -1,12 +1,12 @@
 """How a run is shown, and the exit code that it gives."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from levada.cli.output import duration, local_time, plain, print_json, print_value, stdout_kept_clean
 from levada.engine.result import Run
+from levada.engine.shown import as_object, shown_output
 from levada.flow.load import load_file, split_python
 from levada.flow.model import CheckedFlow
 
@@ -19,14 +19,6 @@ def load_and_warn(path: str) -> CheckedFlow:
     for warning in flow.warnings:
         click.secho(f"warning: {warning}", fg="yellow", err=True)
     return flow
-
-
-def shown_output(run: Run) -> Any:
-    return run.mask.hide_within(run.output) if run.mask and run.mask.secrets else run.output
-
-
-def as_object(run: Run) -> dict[str, Any]:
-    return {"run_id": run.id, "status": run.status, "output": shown_output(run), "error": run.error, "steps": run.steps}
 
 
 def report(run: Run, flow: CheckedFlow | None, as_json: bool) -> int:

@@ -5,12 +5,13 @@ import getpass
 import click
 
 from levada.cli.output import json_option, print_json
-from levada.cli.report import as_object, exit_code, print_verdict, report
+from levada.cli.report import exit_code, print_verdict, report
 from levada.cli.sitting import sit_through
 from levada.engine.engine import Engine
 from levada.engine.recovery import Resumption
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun
+from levada.engine.shown import as_object
 from levada.problems import Invalid
 from levada.sdk import runs
 from levada.sdk.engines import current_store

@@ -7,9 +7,10 @@ from typing import get_args
 import click
 
 from levada.cli.output import duration, json_option, local_time, plain, print_columns, print_json, print_value
-from levada.cli.report import as_object, headline, print_questions, shown_output
+from levada.cli.report import headline, print_questions
 from levada.engine import control
 from levada.engine.result import Run
+from levada.engine.shown import as_object, shown_output
 from levada.problems import Invalid
 from levada.sdk.engines import current_store
 from levada.store import pruning
