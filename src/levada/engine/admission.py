@@ -55,7 +55,7 @@ async def _adopt_if_orphaned(run: "ActiveRun", row: RunRow, tried: dict[str, obj
     store = engine.store
     if store.owners.is_alive(row.owner):
         return
-    news = row.owner, store.signals.all(), row.wake_at is not None and row.wake_at <= run.clock.now()
+    news = row.owner, store.signals.of([row.id]), row.wake_at, row.wake_at is not None and row.wake_at <= run.clock.now()
     root = store.runs.root_of(row)
     if tried.get(row.id) != news and root.ended_at is None and not store.owners.is_alive(root.owner):
         tried[row.id] = news

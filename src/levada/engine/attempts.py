@@ -51,7 +51,7 @@ async def attempt_with_retries(
         await step.park(step.record.until, attempts=step.attempts)
     while True:
         try:
-            async with clock.deadline(clock.now(), retry.timeout, "the attempt"):
+            async with step.run.deadline(clock.now(), retry.timeout, "the attempt", is_durable=False):
                 return await once()
         except Exception as error:
             failure = step.last_failure = as_failure(error)

@@ -12,6 +12,7 @@ from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
 from levada.node.context import Child
 from levada.problems import Failure, Invalid
+from levada.store.journal import Unsaved
 from levada.store.runs import new_run_id
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ async def run_child(step: "StepRun", child: Child) -> Any:
             await started.journal.commit()
         return {"run_id": started.id}
     if not isinstance(started, Run):
-        async with run.clock.deadline(max(step.started_at, step.tried_at, run.reopened_at), child.timeout, "the flow"):
+        start = max(step.started_at, step.tried_at, run.reopened_at)
+        async with run.deadline(start, child.timeout, "the flow", is_durable=not step.tried_at):
             started = await _outcome(step, started)
     for secret in started.mask.secrets if started.mask else ():
         run.mask.add(secret)
@@ -65,6 +67,8 @@ async def _start_or_continue(step: "StepRun", child: Child) -> "ActiveRun | Run"
         terms = {"depth": depth, "secrets": child.has_secrets and run.terms.get("secrets", True)}
         terms["deadline"] = child.is_awaited and (child.timeout is not None or step.has_deadline)
         flow = _flow_at(child.path) if child.version is None else stored_flow(engine.store, child.version)
+        if not child.is_awaited:
+            engine.on_detach(flow)
         return engine.start(flow, child.input, step.notes["child"], parent, terms, run.mask)
     # A child that failed just before a crash has not been given up on, and so is not to be tried again.
     is_news = (
@@ -87,6 +91,10 @@ async def _outcome(step: "StepRun", child: "ActiveRun") -> Run:
         raise
     finally:
         step.inner.discard(child)
+    if child.journal.failure:
+        # The child has not failed: it is to be resumed, which it can be only as part of its parent.
+        step.run.journal.failure = child.journal.failure
+        raise Unsaved(child.journal.failure)
     if step.halted and result.status == "cancelled":
         raise asyncio.CancelledError
     return result

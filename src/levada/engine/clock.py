@@ -43,11 +43,8 @@ class Clock:
         """Called when every run is waiting."""
 
     @asynccontextmanager
-    async def deadline(self, start: float, seconds: float | None, what: str) -> AsyncIterator[None]:
+    async def deadline(self, start: float, seconds: float, what: str) -> AsyncIterator[None]:
         """Cancel the block `seconds` after `start`, and fail as `timeout`."""
-        if seconds is None:
-            yield
-            return
         try:
             async with asyncio.timeout(None) as limit:
                 timer = Timer(self, start + seconds, lambda: limit.reschedule(0))

@@ -39,6 +39,12 @@ class Engine:
         self.on_log: Callable[[LogLine], None] = lambda line: None
         self.on_question: Callable[[ActiveRun], None] = ActiveRun.leave
         """Called when a run can go no further without a person."""
+        self.on_rest: Callable[[ActiveRun], None] = lambda run: None
+        """Called when every step of a run that has no parent is waiting."""
+        self.on_stop: Callable[[ActiveRun], None] = lambda run: None
+        """Called when a run has ended, or has been left."""
+        self.on_detach: Callable[[CheckedFlow], None] = lambda flow: None
+        """Called before a step starts a run that it will not wait for."""
         self.stand_in: Callable[[StepRun, Node], dict[str, Any] | None] | None = None
         """Asked before each attempt. What it gives takes the place of the node's outputs."""
         self.secret: Callable[[str], str] = store.secrets.get
@@ -49,6 +55,7 @@ class Engine:
         self.queues = Queues()
         self._thread = threading.get_ident()
         self._committer = Committer(store.runs)
+        self._taking_up: set[str] = set()
         self._ticking = False
         self._stirred: dict[ActiveRun, None] = {}
         self._stirs = 0
@@ -61,18 +68,20 @@ class Engine:
         parent: ActiveRun | None = None,
         terms: dict[str, Any] | None = None,
         mask: Mask | None = None,
+        once: str | None = None,
     ) -> ActiveRun:
         """Raises `Invalid` for an input that does not fit."""
         status: RunStatus = "queued" if flow.most_runs else "running"
         parent_id, me = parent.id if parent else None, self.store.owners.me
         row = RunRow(run_id or new_run_id(), flow.key, flow.digest, parent_id, self.clock.now(), status, me)
         journal = Journal(self._committer, flow, row, mask or Mask(self.store.cipher))
-        run = ActiveRun(self, flow, journal, terms or {}, parent)
-        try:
-            run.begin(_admitted(flow, input))
-        except Failure as failure:
-            raise Invalid(f"the input does not fit: {failure.message}") from None
-        return self._launch(run)
+        return self._launch(_begun(ActiveRun(self, flow, journal, terms or {}, parent), input, once))
+
+    def enqueue(self, flow: CheckedFlow, input: Any, terms: dict[str, Any], once: str | None) -> Journal:
+        """As `start`, but the run has no owner: once its journal is committed, it waits in the store to be resumed."""
+        row = RunRow(new_run_id(), flow.key, flow.digest, None, self.clock.now(), "queued", None)
+        journal = Journal(self._committer, flow, row, Mask(self.store.cipher))
+        return _begun(ActiveRun(self, flow, journal, terms, None), input, once).journal
 
     async def resume(
         self, row: RunRow, wish: Resumption, parent: ActiveRun | None = None, input: Any = None
@@ -90,16 +99,23 @@ class Engine:
         claimed = self.store.runs.claim(row)
         if claimed is None:
             raise Invalid(f"run {row.id} is being carried out by another process")
+        self._taking_up.add(row.id)
         try:
             run = await self._take_up(claimed, wish, parent, input)
             is_cancelled = self.store.signals.get(row.id, CANCEL)
         except BaseException:
             self.store.runs.release(claimed)
             raise
+        finally:
+            self._taking_up.discard(row.id)
         self._launch(run)
         if is_cancelled:
             run.cancel()
         return run
+
+    def holds(self, run_id: str) -> bool:
+        """Whether the run is active, or claimed and about to be."""
+        return run_id in self.active or run_id in self._taking_up
 
     async def _take_up(self, row: RunRow, wish: Resumption, parent: ActiveRun | None, input: Any) -> ActiveRun:
         history = await asyncio.to_thread(self.store.history, row.id)
@@ -108,7 +124,8 @@ class Engine:
         journal = Journal(self._committer, flow, row, history.mask, history.position)
         if wish.verdict:
             _amend(history, journal, settled(history, wish.verdict, is_asked_directly=parent is None))
-        if row.ended_at:
+        # The time that a run has lain in the store does not count against its timeout.
+        if row.ended_at or row.status == "queued":
             _amend(history, journal, [(entries.REOPENED, self.clock.now(), "")])
         if wish.latest:
             stale = await _renew_input(history, journal, _admitted(flow, input)) if parent else frozenset()
@@ -138,6 +155,7 @@ class Engine:
         self.queues.run_has_stopped(run)
         if self.clock.timers:
             self.look_for_idle(run)
+        self.on_stop(run)
 
     async def drain(self) -> None:
         """Wait for every run, such as those that steps have started and left to themselves."""
@@ -156,7 +174,7 @@ class Engine:
             self.deliver_signals()
 
     def deliver_signals(self) -> None:
-        for run_id, paths in self.store.signals.all().items():
+        for run_id, paths in self.store.signals.of(list(self.active)).items():
             if run := self.active.get(run_id):
                 if CANCEL in paths:
                     run.cancel()
@@ -190,10 +208,21 @@ class Engine:
         for run in stirred:
             if run.is_idle() and not run.cancelled:
                 run.rest()
-                if run.parent is None and all(parked.question is not None for parked in run.parked()):
-                    self.on_question(run)
+                if run.parent is None:
+                    self.on_rest(run)
+                    if all(parked.question is not None for parked in run.parked()):
+                        self.on_question(run)
         if all(run.is_idle() and not run.cancelled for run in self.active.values()):
             self.clock.all_idle()
+
+
+def _begun(run: ActiveRun, input: Any, once: str | None) -> ActiveRun:
+    run.journal.once = once
+    try:
+        run.begin(_admitted(run.flow, input))
+    except Failure as failure:
+        raise Invalid(f"the input does not fit: {failure.message}") from None
+    return run
 
 
 def _admitted(flow: CheckedFlow, input: Any) -> Any:

@@ -62,7 +62,7 @@ class RunNames(Environment):
             "flow": run.flow.name,
             "folder": str(run.flow.folder),
             "started_at": started_at,
-            "scheduled_at": started_at,
+            "scheduled_at": run.terms.get("scheduled_at", started_at),
             "key": self._key,
         }
 

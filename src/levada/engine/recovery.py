@@ -1,6 +1,7 @@
 """Taking a run up again: after a crash, a wait or a failure, perhaps with a mended flow."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,8 +43,13 @@ def stored_flow(store: Store, digest: str) -> CheckedFlow:
         raise Invalid(f'no flow with the version "{digest}" has run here')
     in_python = split_python(stored.path)
     if in_python is None:
-        return load_text(stored.text, Path(stored.path))
+        return _loaded(stored)
     return _made_again(store, stored, *in_python)._replace(digest=digest)
+
+
+@lru_cache(maxsize=256)
+def _loaded(stored: StoredFlow) -> CheckedFlow:
+    return load_text(stored.text, Path(stored.path))
 
 
 def _made_again(store: Store, stored: StoredFlow, file: Path, variable: str | None) -> CheckedFlow:

@@ -1,11 +1,11 @@
 """A run that this process is carrying out."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from levada.data.values import to_json
 from levada.engine.context import Parked
@@ -31,6 +31,12 @@ if TYPE_CHECKING:
 BREATH_SECONDS = 0.005
 """The longest that a run of quick steps keeps the event loop to itself."""
 MOST_UNSAVED_BYTES = 250_000
+
+
+class Deadline(NamedTuple):
+    when: float
+    is_durable: bool
+    """It would be the same after a resume. Any other starts anew."""
 
 
 class ActiveRun:
@@ -61,7 +67,10 @@ class ActiveRun:
         self.mask = journal.mask
         self.id = journal.row.id
         self.terms = terms
-        """What a parent laid down: `depth`, and whether it has `secrets` and a `deadline`."""
+        """What a parent laid down: `depth`, and whether it has `secrets` and a `deadline`.
+
+        Or what a server did: whether it is `triggered`, and when it was `scheduled_at`.
+        """
         self.parent = parent
         self.output: Any = None
         self.past: dict[str, dict[str, StepRecord]] = {}
@@ -70,6 +79,7 @@ class ActiveRun:
         """Steps that failed, or in whose bodies a step did."""
         self.keeps: dict[str, Any] = {}
         """What steps would keep for the next run, by id."""
+        self._deadlines: list[Deadline] = []
         self.breathe_at = self.clock.now() + BREATH_SECONDS
         self.scope: Scope
         self.current: Scope
@@ -140,7 +150,7 @@ class ActiveRun:
             output = await self.scope.go()
         else:
             start = max(self.journal.row.created_at, self.reopened_at)
-            async with self.clock.deadline(start, self.flow.keys.timeout, "the run"):
+            async with self.deadline(start, self.flow.keys.timeout, "the run", is_durable=True):
                 output = await self.scope.go()
         state = await next_state(self) if self.flow.keeps_state else {}
         self.journal.add(entries.FINISHED, output)
@@ -230,9 +240,27 @@ class ActiveRun:
     def scopes(self) -> Iterator[Scope]:
         return self.current.scopes()
 
+    @asynccontextmanager
+    async def deadline(self, start: float, seconds: float | None, what: str, is_durable: bool) -> AsyncIterator[None]:
+        """Cancel the block `seconds` after `start`, and fail as `timeout`."""
+        if seconds is None:
+            yield
+            return
+        self._deadlines.append(deadline := Deadline(start + seconds, is_durable))
+        try:
+            async with self.clock.deadline(start, seconds, what):
+                yield
+        finally:
+            self._deadlines.remove(deadline)
+
+    def deadlines(self) -> list[Deadline]:
+        """Those in force, in child runs too."""
+        return [deadline for run in {scope.run for scope in self.scopes()} for deadline in run._deadlines]
+
     def rest(self) -> None:
         """Every step that has not ended is waiting."""
-        wake_at = min((parked.until for parked in self.parked() if parked.until is not None), default=None)
+        timers = [parked.until for parked in self.parked() if parked.until is not None]
+        wake_at = min(timers + [deadline.when for deadline in self.deadlines()], default=None)
         self.journal.row = self.journal.row._replace(status="waiting", wake_at=wake_at)
         self.announce()
 

@@ -63,7 +63,7 @@ class StepRun(StepContext):
             else:
                 # A wait's deadline outlasts a restart, as the wait does; other work starts its time anew.
                 start = max(self.started_at, run.reopened_at) if step.waits else run.clock.now()
-                async with run.clock.deadline(start, step.keys.timeout, "the step"):
+                async with run.deadline(start, step.keys.timeout, "the step", is_durable=step.waits):
                     outputs = await self._work()
             self._succeed(outputs)
         except Exception as error:

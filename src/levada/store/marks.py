@@ -21,6 +21,11 @@ class Marks:
         sql = "SELECT name, value FROM marks WHERE flow = ? AND substr(name, 1, ?) = ?"
         return {name: codec.decode(value) for name, value in self._database.read(sql, flow, len(prefix), prefix)}
 
+    def named(self, name: str) -> dict[str, Any]:
+        """By flow."""
+        rows = self._database.read("SELECT flow, value FROM marks WHERE name = ?", name)
+        return {flow: codec.decode(value) for flow, value in rows}
+
     def set(self, flow: str, name: str, value: Any) -> None:
         """None removes the mark."""
         statement = (_DROP, (flow, name)) if value is None else (_SET, (flow, name, codec.encode(value)))
