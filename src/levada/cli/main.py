@@ -17,6 +17,7 @@ COMMANDS = {
     "explain": "check",
     "test": "test",
     "init": "init",
+    "serve": "serve",
     "resume": "resume",
     "approve": "resume",
     "runs": "runs",

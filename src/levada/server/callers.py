@@ -1,0 +1,66 @@
+"""Answering the request that started a run."""
+
+import asyncio
+from typing import Any
+
+from levada.engine.run import ActiveRun
+from levada.flow.model import CheckedFlow, Graph
+from levada.node import Reply
+from levada.server.replies import Refusal, json_reply
+from levada.server.service import Service
+
+RUN_HEADER = "levada-run-id"
+_POLICY_HEADER = "content-security-policy"
+
+
+def replies(graph: Graph) -> bool:
+    """Whether a step of it answers the caller."""
+    return any(
+        step.keys.type == "respond_to_webhook" or (step.body and replies(step.body)) for step in graph.steps.values()
+    )
+
+
+def accepted_reply(run_id: str) -> Reply:
+    return json_reply(202, {"run_id": run_id}, {RUN_HEADER: run_id})
+
+
+async def submit_and_wait(service: Service, flow: CheckedFlow, input: Any, once: str | None, seconds: float) -> Reply:
+    """The flow's own reply, else what has become of the run by its end or the deadline."""
+    loop = service.engine.loop
+    answer: asyncio.Future[Reply | None] = loop.create_future()
+
+    def take(reply: Reply | None = None) -> bool:
+        if answer.done():
+            return False
+        answer.set_result(reply)
+        return True
+
+    accepted = await service.submit(flow, input, once=once, caller=take)
+    if run := accepted.active:
+        run.task.add_done_callback(lambda _: take())
+        deadline = loop.call_later(seconds, take)
+        reply = await answer
+        deadline.cancel()
+        if reply:
+            return _confined(reply, run.id)
+    await accepted.saved()
+    return (run and _ending(run)) or accepted_reply(accepted.run_id)
+
+
+def _confined(reply: Reply, run_id: str) -> Reply:
+    """Whatever a reply holds, a browser gives it no script and nothing of this origin. Policies add up."""
+    own = reply.headers.get(_POLICY_HEADER)
+    headers = {**reply.headers, RUN_HEADER: run_id, _POLICY_HEADER: f"sandbox, {own}" if own else "sandbox"}
+    return Reply(reply.status, headers, reply.body)
+
+
+def _ending(run: ActiveRun) -> Reply | None:
+    # Until its task is done, the run's end is not on the disk.
+    status = run.task.result().status if run.task.done() and not run.journal.failure else "running"
+    if status == "succeeded":
+        return Reply(204, {RUN_HEADER: run.id}, b"")
+    if status in ("failed", "cancelled"):
+        # The caller may be anyone, so the reason stays with the run.
+        message = f"run {run.id} ended as {status} before it replied"
+        return Refusal(500, message, f"run_{status}", {RUN_HEADER: run.id}).reply(run_id=run.id)
+    return None
