@@ -1,10 +1,13 @@
 """`levada validate` and `levada explain`"""
 
+from datetime import UTC, datetime
+
 import click
 
 from levada.cli.output import json_option, print_columns, print_json
 from levada.cli.report import load_and_warn
 from levada.flow import explain as explaining
+from levada.flow.instants import next_instants
 from levada.flow.model import Graph
 from levada.problems import Invalid, Problem
 
@@ -32,12 +35,17 @@ def validate(flows: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @click.argument("flow")
 def explain(flow: str) -> None:
-    """Show the order of a flow's steps, and which fuse into one query."""
+    """Show the order of a flow's steps, which fuse into one query, and when its schedules fire next."""
     checked = load_and_warn(flow)
     _print_plan(checked.graph)
     if checked.on_failure:
         click.echo("\nIf the run fails:")
         _print_plan(checked.on_failure)
+    if any(trigger.schedule for trigger in checked.keys.triggers):
+        coming = next_instants(checked, datetime.now(UTC), 5)
+        click.echo("\nScheduled next:" if coming else "\nNo scheduled time is still to come.")
+        for instant in coming:
+            click.echo(f"  {instant:%a} {instant.isoformat(' ')} ({instant.tzinfo})")
 
 
 def _print_plan(graph: Graph) -> None:

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from levada.data.disk import Stamp
 from levada.data.yaml import Malformed
-from levada.flow.load import MAX_FILE_BYTES, parse
-
-SUFFIXES = (".yaml", ".yml", ".json")
+from levada.flow.load import MAX_FILE_BYTES, SUFFIXES, parse
 
 _FLOW_KEY = re.compile(r'^(steps|tests)\s*:|"steps"\s*:', re.MULTILINE)
 
@@ -23,6 +23,20 @@ def flow_files(path: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         files = (Path(folder, name) for name in sorted(names) if name.endswith(SUFFIXES))
         yield from filter(looks_like_flow, files)
+
+
+def files_named(name: str, folder: Path) -> list[Path]:
+    """The flows in this very folder that have this `name`."""
+    files = (file for file in sorted(folder.glob("[!.]*")) if file.suffix in SUFFIXES and file.is_file())
+    return [file for file in files if _name_in(file, Stamp.of(file)) == name]
+
+
+@lru_cache(maxsize=1024)
+def _name_in(path: Path, stamp: Stamp) -> object:
+    try:
+        return parse(path.read_text(encoding="utf-8-sig"), path).value.get("name") if looks_like_flow(path) else None
+    except (Malformed, OSError, UnicodeDecodeError):
+        return None
 
 
 def looks_like_flow(path: Path) -> bool:

@@ -22,6 +22,7 @@ from levada.problems import Invalid, Problem, listing, suggest
 if TYPE_CHECKING:
     from levada.flow.draft import Draft
 
+SUFFIXES = (".yaml", ".yml", ".json")
 MAX_FILE_BYTES = 10_000_000
 UNBOUND = "<flow>"
 """In place of the variable in `file.py:flow`, for a flow that no other process can import."""
@@ -33,10 +34,22 @@ _ESCAPE = re.compile(r"\\u(d[89ab]\w\w)\\u(d[c-f]\w\w)|\\.", re.IGNORECASE)
 
 
 def load_file(path: str | os.PathLike[str]) -> CheckedFlow:
-    """Raises `Invalid` with every problem."""
+    """In place of the file's name, the path may end in the flow's `name`. Raises `Invalid` with every problem."""
     if in_python := split_python(path):
         return _load_python(*in_python)
-    return load_text(_read(Path(path)), Path(path))
+    file = Path(path)
+    if not file.is_file() and not file.name.endswith(SUFFIXES):
+        file = _file_named(file.name, file.parent) or file
+    return load_text(_read(file), file)
+
+
+def _file_named(name: str, folder: Path) -> Path | None:
+    from levada.flow.finding import files_named
+
+    files = files_named(name, folder)
+    if len(files) > 1:
+        raise Invalid(f'the files {listing([file.name for file in files])} share the name "{name}"; name the file')
+    return files[0] if files else None
 
 
 def split_python(path: str | os.PathLike[str]) -> tuple[Path, str | None] | None:

@@ -21,6 +21,7 @@ SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.1, 3650 * 86400
 _SEGMENT = r"[\w~-][\w.~-]*"
 _ROUTE = re.compile(rf"/?({_SEGMENT}(?:/{_SEGMENT})*)/?", re.ASCII)
 _SECRET = re.compile(rf"{SECRET_PREFIX}([A-Za-z_][\w-]*)")
+_SECRET_CALL = re.compile(r"\b(secret)\s*\(")
 _SIGNATURE_HEADERS = {
     "hmac": "X-Signature",
     "stripe": "Stripe-Signature",
@@ -183,7 +184,8 @@ class Trigger(Settings):
 def trigger_faults(triggers: list[Trigger], uses: list[Use], schema: InputSchema | None) -> Iterator[Fault]:
     """What no one key shows by itself."""
     for use in uses:
-        for name in dict.fromkeys(reference.name for reference in use.references if reference.name != "trigger"):
+        names = {reference.name for reference in use.references} | set(_SECRET_CALL.findall(use.expression.source))
+        for name in sorted(names - {"trigger"}):
             yield Fault(use.trail, f'names "{name}" in {name_of(use.trail)}', 'it sees only "trigger"', piece=name)
     taken: set[tuple[str, str]] = set()
     for position, trigger in enumerate(triggers):

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from levada.flow.finding import SUFFIXES, looks_like_flow
-from levada.flow.load import load_file
+from levada.flow.finding import looks_like_flow
+from levada.flow.load import SUFFIXES, load_file
 from levada.flow.model import CheckedFlow
 from levada.problems import Invalid, Problem
 from levada.server.listings import Listings, Rota, Version, version_of

@@ -1,11 +1,15 @@
 """Looking into folders again and again, at the price of one `stat` for each that has not changed."""
 
+import asyncio
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+T = TypeVar("T")
+
+SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 5
 ROTA_SHARE = 500
 COARSEST_CLOCK_NS = 2_000_000_000
 """A folder that changed so lately may change again and keep its time."""
@@ -98,3 +102,16 @@ class Rota:
     def drop(self, paths: set[str]) -> None:
         for path in paths:
             self.versions.pop(path, None)
+
+
+async def keep_looking(look: Callable[[], T]) -> AsyncIterator[T]:
+    """What `look` gives, twice a second; less often where that would take more than a twentieth of a core."""
+
+    def timed() -> tuple[T, float]:
+        start = time.thread_time()
+        return look(), time.thread_time() - start
+
+    while True:
+        seen, cost = await asyncio.to_thread(timed)
+        yield seen
+        await asyncio.sleep(min(max(SHORTEST_PAUSE_SECONDS, cost * 20), LONGEST_PAUSE_SECONDS))

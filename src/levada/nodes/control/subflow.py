@@ -10,7 +10,7 @@ class Subflow(Node, type="subflow", effect="read", waits=True):
     """
 
     flow_id: FilePath
-    """The flow's file; `.yaml` may be left out."""
+    """The flow's file; `.yaml` may be left out. Or the `name` of a flow in the same folder."""
     flow_version: str = "latest"
     """Or the version of a text that has run, as `levada runs show` gives it."""
     wait_for_completion: bool = True
