@@ -1,5 +1,5 @@
 # Each weekday morning, list the large orders in inbox/ in a file named for the day.
-# Serve this folder with `levada serve`; `levada explain large_orders.yaml` shows when it fires next.
+# Needs `levada serve` on this folder; `levada explain large_orders.yaml` shows when it fires next.
 name: large_orders
 description: List the large orders each morning
 

@@ -1,5 +1,5 @@
 # Total each file of orders that is dropped into inbox/, by shop.
-# Serve this folder with `levada serve`, and copy a CSV file like monday.csv into inbox/.
+# Needs `levada serve` on this folder; then copy a CSV file like monday.csv into inbox/.
 name: takings
 description: Total a file of orders by shop
 

@@ -3,13 +3,14 @@
 import asyncio
 import logging
 import os
+import re
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from levada.flow.model import CheckedFlow
 from levada.flow.triggers import FileTrigger
@@ -18,6 +19,7 @@ from levada.server.listings import Listings, Rota, Version, keep_looking, versio
 from levada.server.service import Service
 
 _UNFINISHED = (".part", ".partial", ".tmp", ".crdownload", ".filepart")
+_NOT_TEXT = re.compile("[\udc80-\udcff]")
 _OFFICE_LOCK = "~$"
 
 log = logging.getLogger("levada.server")
@@ -72,20 +74,23 @@ class Arrivals:
         return sorted(finished, key=lambda found: (found[0].modified_ns, found[1]))
 
     async def _take(self, path: str, version: Version) -> None:
-        flow, marks = self.flow, self._service.store.marks
-        trigger = self._describe(Path(path), version)
-        mark, value = f"file:{quote(os.fsencode(trigger['path']))}", f"{version.size}:{version.modified_ns}"
-        if await asyncio.to_thread(marks.get, flow.key, mark) != value:
-            if version_of(path) != version:
-                return
-            try:
-                await self._service.submit(flow, trigger, once=f"{mark}@{value}")
-            except Invalid as invalid:
-                log.warning('"%s" cannot take the file %s: %s', flow.name, trigger["path"], invalid)
-            else:
-                await asyncio.to_thread(marks.set, flow.key, mark, value)
+        try:
+            await self._start_run(path, version)
+        except Invalid as invalid:
+            log.warning('"%s" cannot take the file %r: %s', self.flow.name, path, invalid)
         del self._settling[path]
         self._done.versions[path] = version
+
+    async def _start_run(self, path: str, version: Version) -> None:
+        """Unless this version has had one, or has been replaced while it waited for its turn."""
+        if _NOT_TEXT.search(path):
+            raise Invalid("its name is not in UTF-8; rename it")
+        flow, marks = self.flow, self._service.store.marks
+        trigger = self._describe(Path(path), version)
+        mark, value = f"file:{blake2b(trigger['path'].encode(), digest_size=16).hexdigest()}", list(version)
+        if await asyncio.to_thread(marks.get, flow.key, mark) != value and version_of(path) == version:
+            await self._service.submit(flow, trigger, once=f"{mark}@{value}")
+            await asyncio.to_thread(marks.set, flow.key, mark, value)
 
     def _describe(self, path: Path, version: Version) -> dict[str, Any]:
         start = self.flow.folder
