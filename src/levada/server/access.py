@@ -2,6 +2,7 @@
 
 import hmac
 import os
+from functools import lru_cache
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -76,8 +77,7 @@ class Access:
         """Lets a proxy or tunnel through under its own name. A page that comes directly has our port, and no TLS."""
         host, port = headers.get("host", ""), scope["server"][1]
         if host.endswith(f":{port}") or headers.get("origin", "").startswith("http:"):
-            if not host.startswith("127.0.0.1:"):
-                self.refuse_other_hosts(headers)
+            self.refuse_other_hosts(headers)
 
 
 def refuse_other_origins(headers: Headers) -> None:
@@ -90,6 +90,7 @@ def refuse_other_origins(headers: Headers) -> None:
         raise Refusal(403, "a web page of another origin may not call this server", "forbidden")
 
 
+@lru_cache
 def _names_this_machine(host: str) -> bool:
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0].lower()
     try:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import parse_qsl
 
-from multipart import MultipartError, MultipartSegment, ParserLimitReached, PushMultipartParser, parse_options_header
+import multipart  # type: ignore[import-untyped]
 
 from levada.data.formats.json_text import lost_a_key
 from levada.data.values import from_json
@@ -32,7 +32,7 @@ async def parse_body(body: bytes, headers: Headers) -> Any:
 
 
 def _parse(body: bytes, content_type: str) -> Any:
-    kind, options = parse_options_header(content_type)
+    kind, options = multipart.parse_options_header(content_type)
     if kind == "application/json" or kind.endswith("+json"):
         return _json(body)
     if kind == "multipart/form-data":
@@ -78,20 +78,22 @@ def parse_fields(encoded: bytes) -> dict[str, Any]:
 
 def _parts(body: bytes, boundary: str) -> Iterator[tuple[str, Any]]:
     try:
-        with PushMultipartParser(boundary, len(body), max_segment_count=MOST_FIELDS) as parser:
+        with multipart.PushMultipartParser(boundary, len(body), max_segment_count=MOST_FIELDS) as parser:
             for event in parser.parse(body):
-                if isinstance(event, MultipartSegment):
+                if isinstance(event, multipart.MultipartSegment):
                     part, pieces = event, []
                 elif event:
                     pieces.append(event)
                 else:
                     yield part.name or "", _field(part, b"".join(pieces))
-    except MultipartError as error:
-        status, code = (413, "limit_exceeded") if isinstance(error, ParserLimitReached) else (400, "invalid_data")
+    except multipart.MultipartError as error:
+        status, code = (
+            (413, "limit_exceeded") if isinstance(error, multipart.ParserLimitReached) else (400, "invalid_data")
+        )
         raise Refusal(status, f"the multipart body is refused: {error}", code) from None
 
 
-def _field(part: MultipartSegment, content: bytes) -> Any:
+def _field(part: multipart.MultipartSegment, content: bytes) -> Any:
     # A browser sends a file field that was left alone as a file with no name and no content.
     if part.filename is None or not (part.filename or content):
         return _text(content, part.charset)

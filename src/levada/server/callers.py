@@ -41,6 +41,7 @@ async def submit_and_wait(service: Service, flow: CheckedFlow, input: Any, once:
         deadline = loop.call_later(seconds, take)
         reply = await answer
         deadline.cancel()
+        run.caller = None
         if reply:
             return _confined(reply, run.id)
     await accepted.saved()
