@@ -42,7 +42,7 @@ def test_a_repeated_idempotency_key_gets_the_first_run(server):
 def test_bad_requests_are_refused_in_one_shape_and_start_no_run(server):
     for method, path, body, status, words in [
         ("POST", "/flows/duble/runs", None, 404, 'did you mean "double"'),
-        ("POST", "/flows/double/runs", '{"n": "two"}', 422, "does not fit at n"),
+        ("POST", "/flows/double/runs", '{"n": "two"}', 422, 'does not fit at "n"'),
         ("POST", "/flows/echo/runs", "{", 400, "not valid JSON"),
         ("POST", "/flows/echo/pause", '{"why": 1}', 422, "why"),
         ("GET", "/runs?limit=0", None, 422, "limit"),

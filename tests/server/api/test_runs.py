@@ -75,8 +75,8 @@ def test_events_go_on_from_the_last_id(server, start):
 
 
 def test_events_follow_a_run_that_another_process_has(serve, start):
-    looks = "type: loop, config: {until: item == 1}, steps: {nap: {type: wait, config: {delay_seconds: 0.05}}}"
-    watcher, owner = serve({}), serve({"busy.yaml": f"steps: {{ever: {{{looks}}}}}"})
+    loop = "type: loop, config: {until: item == 1}, steps: {nap: {type: wait, config: {delay_seconds: 0.05}}}"
+    watcher, owner = serve({}), serve({"busy.yaml": f"steps: {{ever: {{{loop}}}}}"})
     run_id = start(owner, "busy")
     request = Request(f"{watcher.url}/runs/{run_id}/events", headers={"Authorization": f"Bearer {watcher.token}"})
     with build_opener(ProxyHandler({})).open(request, timeout=20) as stream:

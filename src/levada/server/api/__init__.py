@@ -23,7 +23,7 @@ def make_api(service: Service) -> ASGIApp:
     """It checks no token: that is for the app around it."""
     paths = [_path(path) for path in dict.fromkeys(route.path for route in ROUTES)]
     paths.append(routing.Route("/mcp", serve_mcp, methods=["POST"]))
-    refused = (Refusal, HTTPException, Invalid, Overloaded, Unavailable, Failure, OSError)
+    refused = (Refusal, HTTPException, Invalid, Overloaded, Unavailable, Failure, OSError, Exception)
     api = Starlette(routes=paths, exception_handlers=dict.fromkeys(refused, _refuse))
     api.router.redirect_slashes = False
     api.state.service, api.state.routes, api.state.metrics = service, ROUTES, Metrics(service)
@@ -58,4 +58,6 @@ def _as_refusal(error: Exception) -> Refusal:
             return Refusal(422, str(error), "invalid_input")
         case Overloaded():
             return Refusal(429, str(error), "rate_limited", {"retry-after": "1"})
-    return Refusal(503, str(error), "unavailable", {"retry-after": "1"})
+        case Unavailable() | Failure() | OSError():
+            return Refusal(503, str(error), "unavailable", {"retry-after": "1"})
+    return Refusal(500, "this is a fault in Levada; the server's log has its details", "internal")

@@ -22,7 +22,7 @@ class Health(TypedDict):
 async def check_health(service: Service) -> Health:
     """Whether the server can take runs."""
     if not service.is_healthy:
-        raise Refusal(503, "the store cannot be reached, or the server is stopping", "unavailable")
+        raise Refusal(503, "the store cannot be reached", "unavailable")
     return {"status": "ok"}
 
 

@@ -36,12 +36,12 @@ def follow_run(
     They are `step`, `log`, `run` whenever the run's status changes, and last `end`.
     """
     after = -1 if last_event_id is None else last_event_id
-    return _stream(service, _Follower(service.store, find_run(service, run_id).id, after))
+    return _stream(_Follower(service.store, find_run(service, run_id).id, after))
 
 
-async def _stream(service: Service, follower: "_Follower") -> AsyncIterator[bytes]:
+async def _stream(follower: "_Follower") -> AsyncIterator[bytes]:
     sent_at = time.monotonic()
-    while service.is_healthy and not follower.is_done:
+    while not follower.is_done:
         try:
             news = await asyncio.to_thread(lambda: b"".join(follower.news()))
         except Failure:

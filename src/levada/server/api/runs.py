@@ -1,8 +1,8 @@
 """Finding runs, and steering them."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from typing import Annotated, TypedDict
 
@@ -117,10 +117,7 @@ def show_logs(service: Service, run_id: str, offset: Offset = 0, limit: Limit = 
 @routes.add("POST", "/runs/{run_id}/cancel", 202, refusals=(409,))
 async def cancel_run(service: Service, run_id: str) -> RunId:
     """Cancel a run and its children, whichever process has it."""
-    row = await asyncio.to_thread(find_run, service, run_id)
-    with _conflicts():
-        if row.ended_at:
-            raise Invalid(f"run {run_id} has ended already, as {row.status}")
+    async with _steering(service, run_id):
         await service.cancel(run_id)
     return {"run_id": run_id}
 
@@ -128,8 +125,7 @@ async def cancel_run(service: Service, run_id: str) -> RunId:
 @routes.add("POST", "/runs/{run_id}/resume", 202, refusals=(409,))
 async def resume_run(service: Service, run_id: str, body: Resume) -> RunId:
     """Go on with a run that failed or was cancelled."""
-    await asyncio.to_thread(find_run, service, run_id)
-    with _conflicts():
+    async with _steering(service, run_id):
         await service.resume(run_id, Resumption(body.latest, body.verdict))
     return {"run_id": run_id}
 
@@ -137,8 +133,7 @@ async def resume_run(service: Service, run_id: str, body: Resume) -> RunId:
 @routes.add("POST", "/runs/{run_id}/approvals/{step:path}", 202, refusals=(409,))
 async def answer_approval(service: Service, run_id: str, step: str, body: Decision) -> RunId:
     """Record a decision on a step that waits for a person."""
-    await asyncio.to_thread(find_run, service, run_id)
-    with _conflicts():
+    async with _steering(service, run_id):
         await service.answer(run_id, step, body.approved, body.by, body.comment)
     return {"run_id": run_id}
 
@@ -186,8 +181,10 @@ def as_line(line: LogLine) -> Line:
     return {"time": time, "level": line.level, "step": line.step, "message": line.message}
 
 
-@contextmanager
-def _conflicts() -> Iterator[None]:
+@asynccontextmanager
+async def _steering(service: Service, run_id: str) -> AsyncIterator[None]:
+    """What is refused of a run that exists is refused for the state that it is in."""
+    await asyncio.to_thread(find_run, service, run_id)
     try:
         yield
     except Invalid as invalid:

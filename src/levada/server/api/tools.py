@@ -10,9 +10,9 @@ from levada.data.values import from_json, json_pieces
 from levada.engine.result import Run
 from levada.engine.shown import as_object
 from levada.flow.model import CheckedFlow
-from levada.problems import Invalid
+from levada.problems import Failure, Invalid
 from levada.server.api.runs import questions_of
-from levada.server.service import Overloaded, Service
+from levada.server.service import Overloaded, Service, Unavailable
 from levada.store.runs import RunRow
 from levada.store.store import Store
 
@@ -46,14 +46,21 @@ async def call_tool(service: Service, flow: CheckedFlow, arguments: dict[str, An
         accepted = await service.submit(
             flow, arguments.get("input") if _is_wrapped(flow) else arguments, triggered=False
         )
-    except (Invalid, Overloaded) as refusal:
+    except (Invalid, Overloaded, Unavailable) as refusal:
         return _result(str(refusal), is_error=True)
+    try:
+        return await _await_outcome(service.store, accepted.run_id)
+    except Failure as failure:
+        return _result(f"Run {accepted.run_id} has started, but cannot be read: {failure.message}", is_error=True)
+
+
+async def _await_outcome(store: Store, run_id: str) -> dict[str, Any]:
     give_up_at, pause = time.time() + PATIENCE_SECONDS, 0.005
     while True:
-        row = await asyncio.to_thread(service.store.runs.get, accepted.run_id)
+        row = await asyncio.to_thread(store.runs.get, run_id)
         waits_longer = row.status == "waiting" and (row.wake_at or give_up_at) >= give_up_at
-        if row.ended_at or waits_longer or time.time() > give_up_at or not service.is_healthy:
-            return await asyncio.to_thread(_outcome, service.store, row)
+        if row.ended_at or waits_longer or time.time() > give_up_at:
+            return await asyncio.to_thread(_outcome, store, row)
         await asyncio.sleep(pause := min(pause * 2, 0.25))
 
 
