@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from levada.engine.recovery import Resumption
-from levada.problems import Invalid
+from levada.problems import Failure, Invalid
 from levada.store.runs import RunRow
 
 if TYPE_CHECKING:
@@ -30,13 +30,16 @@ class Queues:
             room, announced = self._room[key], False
             while True:
                 room.clear()
-                if not (ahead := await asyncio.to_thread(runs.admit, run.journal.row, most)):
-                    return
-                if not announced:
-                    announced = True
-                    run.log("", f"queued behind run {ahead[0].id}", "info")
-                for row in ahead:
-                    await _adopt_if_orphaned(run, row, tried)
+                try:
+                    if not (ahead := await asyncio.to_thread(runs.admit, run.journal.row, most)):
+                        return
+                    if not announced:
+                        announced = True
+                        run.log("", f"queued behind run {ahead[0].id}", "info")
+                    for row in ahead:
+                        await _adopt_if_orphaned(run, row, tried)
+                except Failure as failure:
+                    raise run.give_up(failure) from None
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECONDS):
                         await room.wait()
@@ -55,7 +58,7 @@ async def _adopt_if_orphaned(run: "ActiveRun", row: RunRow, tried: dict[str, obj
     store = engine.store
     if store.owners.is_alive(row.owner):
         return
-    news = row.owner, store.signals.of([row.id]), row.wake_at, row.wake_at is not None and row.wake_at <= run.clock.now()
+    news = row.owner, store.signals.of([row.id]), row.wake_at is not None and row.wake_at <= run.clock.now()
     root = store.runs.root_of(row)
     if tried.get(row.id) != news and root.ended_at is None and not store.owners.is_alive(root.owner):
         tried[row.id] = news

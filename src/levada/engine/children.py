@@ -12,7 +12,6 @@ from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
 from levada.node.context import Child
 from levada.problems import Failure, Invalid
-from levada.store.journal import Unsaved
 from levada.store.runs import new_run_id
 
 if TYPE_CHECKING:
@@ -93,8 +92,7 @@ async def _outcome(step: "StepRun", child: "ActiveRun") -> Run:
         step.inner.discard(child)
     if child.journal.failure:
         # The child has not failed: it is to be resumed, which it can be only as part of its parent.
-        step.run.journal.failure = child.journal.failure
-        raise Unsaved(child.journal.failure)
+        raise step.run.give_up(child.journal.failure)
     if step.halted and result.status == "cancelled":
         raise asyncio.CancelledError
     return result

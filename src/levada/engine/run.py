@@ -183,6 +183,11 @@ class ActiveRun:
         else:
             self.journal.row = self.journal.row._replace(owner=None)
 
+    def give_up(self, failure: Failure) -> Unsaved:
+        """What to raise when the store has failed the run: nothing more is committed, so it can be resumed."""
+        self.journal.failure = failure
+        return Unsaved(failure)
+
     def cancel(self) -> None:
         """Stop the work, writes too, and end as cancelled."""
         if not self.cancelled:

@@ -21,19 +21,16 @@ class Backlog:
         self._unattended = unattended
         self._timers = timers
         self._pauses = pauses
-        self._started: set[ActiveRun] = set()
+        self.started: set[ActiveRun] = set()
         self._room = asyncio.Event()
         self._has_news = False
 
-    def has_room(self, most: int) -> bool:
-        return not self.length and len(self._started) < most
-
     def count_in(self, run: ActiveRun) -> None:
-        self._started.add(run)
+        self.started.add(run)
         run.task.add_done_callback(lambda _: self._count_out(run))
 
     def _count_out(self, run: ActiveRun) -> None:
-        self._started.discard(run)
+        self.started.discard(run)
         self._room.set()
 
     def stir(self) -> None:
@@ -61,6 +58,16 @@ class Backlog:
             self.length = 0
 
     async def _wait_for_room(self, most: int) -> None:
-        while len(self._started) >= most:
+        while len(self.started) >= most:
             self._room.clear()
             await self._room.wait()
+
+
+class Backlogs(dict[str, Backlog]):
+    """By the flow's key."""
+
+    def __init__(self, unattended: Unattended, timers: Timers, pauses: Pauses) -> None:
+        self._parts = unattended, timers, pauses
+
+    def __missing__(self, flow: str) -> Backlog:
+        return self.setdefault(flow, Backlog(flow, *self._parts))

@@ -11,7 +11,7 @@ from levada.store.marks import Marks
 MOST_FAILURES_IN_A_ROW = 10
 MARK = "paused"
 
-log = logging.getLogger("levada")
+log = logging.getLogger("levada.server")
 
 
 class Pauses:

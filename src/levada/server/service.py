@@ -1,13 +1,10 @@
 """`Service`: an engine that is left alone for a year. All that a server starts or steers goes through it."""
 
 import asyncio
-import logging
-import time
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from levada.engine import control
 from levada.engine.clock import Clock
@@ -19,27 +16,20 @@ from levada.engine.scope import stop
 from levada.flow.model import CheckedFlow
 from levada.node.context import Reply
 from levada.problems import Failure, Invalid
-from levada.server.backlog import Backlog
+from levada.server.backlog import Backlogs
+from levada.server.breaker import Breaker
+from levada.server.library import Library
 from levada.server.pausing import Pauses
-from levada.server.timers import Timers
+from levada.server.timers import MOST_RUNS_IN_MEMORY, Timers
+from levada.server.upkeep import Upkeep
 from levada.store.journal import Unsaved
-from levada.store.pruning import prune, retention
 from levada.store.store import Store
 from levada.store.unattended import Unattended
 
-if TYPE_CHECKING:
-    from levada.server.library import Library
-
-MOST_RUNS_IN_MEMORY = 10_000
 LONGEST_BACKLOG = 100_000
+MOST_QUEUED_CALLERS = 1000
+"""Of one flow. Their runs queue in memory, as a run that is only stored cannot reply."""
 GRACE_SECONDS = 5.0
-POLL_SECONDS = 0.2
-SWEEP_SECONDS = 2.0
-SWEEP_SHARE = 0.01
-"""A sweep reads every open run, so with many it is done less often, to take no more than this share of the time."""
-PRUNE_SECONDS = 3600.0
-
-log = logging.getLogger("levada")
 
 
 class Overloaded(Exception):
@@ -73,29 +63,33 @@ class Accepted(NamedTuple):
 class Service:
     """Made on the running event loop, and used within `async with`."""
 
-    def __init__(self, store: Store, library: "Library", clock: Clock | None = None) -> None:
+    def __init__(self, store: Store, library: Library, clock: Clock | None = None) -> None:
         self.store = store
         self.library = library
         self.engine = engine = Engine(store, clock)
-        self.is_healthy = True
-        """Whether the store answered when it was last asked for timers."""
         self.on_stop: list[Callable[[Run], None]] = []
         """Called when a run has ended in this process, or has been put away."""
-        self._retention = retention()
         self._unattended = Unattended(store, library.folder)
         self._timers = Timers(engine, self._unattended)
         self._pauses = Pauses(store.marks)
-        self._backlogs: dict[str, Backlog] = {}
+        self._backlogs = Backlogs(self._unattended, self._timers, self._pauses)
+        self._upkeep = Upkeep(engine, self._unattended, self._timers, self._pauses, self._backlogs)
         self._chores: list[asyncio.Task[None]] = []
-        self._has_swept = self._is_stopping = False
+        self._is_stopping = False
         engine.on_question = lambda run: None
         engine.on_rest = self._timers.put_away_if_slow
         engine.on_stop = self._run_has_stopped
         engine.on_detach = lambda flow: self._unattended.include(flow.key, flow.path)
 
+    @property
+    def is_healthy(self) -> bool:
+        """Whether the store answered when it was last asked for timers."""
+        return self._upkeep.store_answers
+
     async def __aenter__(self) -> Self:
+        await self.engine.shared.resource("breaker", lambda: nullcontext(Breaker()))
         await self._pauses.load()
-        self._chores = [asyncio.create_task(_repeat(chore)) for chore in (self._sweep, self._keep_time, self._prune)]
+        self._chores = self._upkeep.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -159,12 +153,12 @@ class Service:
         self._check_room()
         most = flow.most_runs
         is_held = flow.key in self._pauses.reasons and "triggered" in terms
-        if is_held or (most and not self._backlog(flow.key).has_room(most)):
+        if is_held or (most and not self._has_room(flow.key, most, caller is not None)):
             return await self._enqueue(flow, input, terms, once)
         run = self.engine.start(flow, input, terms=terms, once=once)
         run.caller = caller
         if most:
-            self._backlog(flow.key).count_in(run)
+            self._backlogs[flow.key].count_in(run)
         accepted = Accepted(run.id, True, run)
         if caller is None or once is not None:
             # The run goes first, so that one commit holds all that it can do without a pause.
@@ -176,6 +170,10 @@ class Service:
                 raise
         return accepted
 
+    def _has_room(self, flow: str, most: int, has_caller: bool) -> bool:
+        backlog = self._backlogs[flow]
+        return not backlog.length and len(backlog.started) < most + (MOST_QUEUED_CALLERS if has_caller else 0)
+
     def _check_room(self) -> None:
         if self._is_stopping:
             raise Unavailable("the server is stopping")
@@ -183,7 +181,7 @@ class Service:
             raise Overloaded(f"{MOST_RUNS_IN_MEMORY:,} runs are in progress, which is the limit; try again later")
 
     async def _enqueue(self, flow: CheckedFlow, input: Any, terms: dict[str, Any], once: str | None) -> Accepted:
-        backlog = self._backlog(flow.key)
+        backlog = self._backlogs[flow.key]
         if backlog.length >= LONGEST_BACKLOG:
             raise Overloaded(f"{LONGEST_BACKLOG:,} runs of {flow.name} are queued, which is the limit; try again later")
         journal = self.engine.enqueue(flow, input, terms, once)
@@ -196,11 +194,6 @@ class Service:
         if not self._is_stopping:
             backlog.stir()
         return Accepted(journal.row.id, True, None)
-
-    def _backlog(self, flow: str) -> Backlog:
-        if flow not in self._backlogs:
-            self._backlogs[flow] = Backlog(flow, self._unattended, self._timers, self._pauses)
-        return self._backlogs[flow]
 
     async def resume(self, run_id: str, wish: Resumption) -> None:
         self._check_room()
@@ -239,7 +232,7 @@ class Service:
     async def unpause(self, flow: CheckedFlow) -> None:
         with _needing_the_store():
             await self._pauses.set(flow, None)
-        self._backlog(flow.key).stir()
+        self._backlogs[flow.key].stir()
 
     def _run_has_stopped(self, run: ActiveRun) -> None:
         self._timers.run_has_stopped(run)
@@ -250,53 +243,6 @@ class Service:
             self._pauses.count(run.flow, result)
         for listener in self.on_stop:
             listener(result)
-
-    async def _keep_time(self) -> float:
-        try:
-            await self._pauses.save()
-            has_more = len(self.engine.active) < MOST_RUNS_IN_MEMORY and await self._timers.take_up_due()
-        except Failure as failure:
-            if self.is_healthy:
-                log.error("%s", failure.message)
-            self.is_healthy = False
-            return POLL_SECONDS
-        if not self.is_healthy:
-            log.info("the store is back")
-        self.is_healthy = True
-        return 0 if has_more else POLL_SECONDS
-
-    async def _sweep(self) -> float:
-        started, now = time.monotonic(), self.engine.clock.now()
-        with suppress(Failure):
-            await self._pauses.load()
-            queued = await asyncio.to_thread(self._unattended.sweep, now)
-            for flow, length in Counter(row.flow for row in queued).items():
-                backlog = self._backlog(flow)
-                backlog.length = length
-                backlog.stir()
-            if not self._has_swept:
-                await asyncio.to_thread(self._unattended.wake_signalled, now)
-                self._has_swept = True
-            return min(max(SWEEP_SECONDS, (time.monotonic() - started) / SWEEP_SHARE), 30)
-        return SWEEP_SECONDS
-
-    async def _prune(self) -> float:
-        # A little at a time, as a thread cannot be stopped.
-        with suppress(Failure):
-            if await asyncio.to_thread(prune, self.store, self._retention, most_seconds=POLL_SECONDS):
-                return POLL_SECONDS
-        return PRUNE_SECONDS
-
-
-async def _repeat(chore: Callable[[], Awaitable[float]]) -> None:
-    """A chore gives the seconds until its next turn."""
-    while True:
-        try:
-            pause = await chore()
-        except Exception:  # A server whose timers had stopped would look well, and do nothing.
-            log.exception("the server's upkeep has failed, and will be tried again")
-            pause = SWEEP_SECONDS
-        await asyncio.sleep(pause)
 
 
 @contextmanager

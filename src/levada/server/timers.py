@@ -14,9 +14,10 @@ from levada.store.unattended import Unattended
 LONGEST_WAIT_IN_MEMORY_SECONDS = 5
 DEFAULT_REPLY_SECONDS = 30
 LONGEST_POSTPONEMENT_SECONDS = 3600
+MOST_RUNS_IN_MEMORY = 10_000
 BATCH = 100
 
-log = logging.getLogger("levada")
+log = logging.getLogger("levada.server")
 
 
 class Timers:
@@ -54,7 +55,9 @@ class Timers:
         """Tells whether more may be due. Raises `Failure` if the store is away."""
         await self._postpone_mislaid()
         await self._look_for_late_signals()
-        rows = await asyncio.to_thread(self._unattended.due, self._engine.clock.now(), BATCH)
+        # Runs that are due have a batch of places to themselves, so that new ones cannot crowd them out.
+        room = max(0, min(BATCH, MOST_RUNS_IN_MEMORY + BATCH - len(self._engine.active)))
+        rows = await asyncio.to_thread(self._unattended.due, self._engine.clock.now(), room)
         resumed = [await self.take_up(row) for row in rows]
         return sum(run is not None for run in resumed) == BATCH
 

@@ -11,6 +11,7 @@ CANCEL = ""
 
 _SEND = "INSERT INTO signals SELECT id, ?, ? FROM runs WHERE id = ? AND ended_at IS NULL ON CONFLICT DO NOTHING"
 _WAKE = "UPDATE runs SET wake_at = ? WHERE id = ? AND status = 'waiting'"
+_PARENT = "SELECT parent FROM runs WHERE id = ? AND parent IS NOT NULL"
 _IDS_AT_A_TIME = 500
 
 
@@ -25,10 +26,10 @@ class Signals:
             if not connection.execute(_SEND, (path, codec.encode(value), run_id)).rowcount:
                 return False
             # A run that no process has is found by its timer, and a child goes on only as part of its parent.
-            woken: str | None = run_id
+            woken = [(run_id,)]
             while woken:
-                connection.execute(_WAKE, (time.time(), woken))
-                woken = connection.execute("SELECT parent FROM runs WHERE id = ?", (woken,)).fetchall()[0][0]
+                connection.execute(_WAKE, (time.time(), *woken[0]))
+                woken = connection.execute(_PARENT, woken[0]).fetchall()
             return True
 
         return self._database.write(send)

@@ -1,6 +1,7 @@
 """The runs of a served folder that no process is carrying out: waiting, queued, or left by one that died."""
 
 import os
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,15 @@ from levada.store.runs import RunRow
 from levada.store.store import Store
 
 # A child that is waited for goes on only as part of its parent.
-_SERVED = f"""
-    SELECT {", ".join(RunRow._fields)} FROM runs WHERE ended_at IS NULL AND parent IS NULL AND EXISTS (
+_SERVED = """
+    FROM runs WHERE ended_at IS NULL AND parent IS NULL AND EXISTS (
         SELECT 1 FROM flows WHERE flows.digest = runs.digest
         AND (substr(path, 1, ?) = ? OR EXISTS (SELECT 1 FROM marks WHERE marks.flow = runs.flow AND marks.name = ?))
     )
 """
 _DUE = "wake_at IS NOT NULL AND wake_at <= ? AND owner IS NULL ORDER BY wake_at LIMIT ?"
-_QUEUED = "flow = ? AND id > ? AND status = 'queued' AND owner IS NULL AND wake_at IS NULL ORDER BY id LIMIT ?"
-_RESTLESS = "(owner IS NOT NULL OR (status != 'waiting' AND wake_at IS NULL))"
+_QUEUED = "status = 'queued' AND owner IS NULL AND wake_at IS NULL"
+_OWNED_OR_LEFT = "(owner IS NOT NULL OR (status = 'running' AND wake_at IS NULL))"
 _SIGNALLED = "id IN (SELECT run FROM signals)"
 _SET_ASIDE = "UPDATE runs SET owner = NULL, wake_at = ? WHERE id = ? AND ended_at IS NULL AND coalesce(owner, '') = ?"
 
@@ -38,18 +39,17 @@ class Unattended:
         return self._where(_DUE, now, most)
 
     def queued(self, flow: str, after: str, most: int) -> list[RunRow]:
-        return self._where(_QUEUED, flow, after, most)
+        return self._where(f"{_QUEUED} AND flow = ? AND id > ? ORDER BY id LIMIT ?", flow, after, most)
 
-    def sweep(self, now: float) -> list[RunRow]:
-        """Make due every run that has lost its owner, and give those that are queued. It reads every open run."""
+    def backlogs(self) -> dict[str, int]:
+        """How many are queued, by flow."""
+        return dict(self._read("flow, count(*)", f"{_QUEUED} GROUP BY flow"))
+
+    def recover(self, now: float) -> None:
+        """Make due every run that has lost its owner, or put it back in its flow's backlog. Reads every open run."""
         is_alive = cache(self._store.owners.is_alive)
-        rows = [row for row in self._where(_RESTLESS) if not is_alive(row.owner)]
-        queued = [row for row in rows if row.status == "queued"]
-        self._set_aside(
-            [(now, row.id, row.owner or "") for row in rows if row.status != "queued"]
-            + [(None, row.id, row.owner) for row in queued if row.owner]
-        )
-        return queued
+        lost = [row for row in self._where(_OWNED_OR_LEFT) if not is_alive(row.owner)]
+        self._set_aside([(None if row.status == "queued" else now, row.id, row.owner or "") for row in lost])
 
     def wake_signalled(self, now: float) -> None:
         """A signal that came just as its run was put away is noticed afterwards, unless the process dies first."""
@@ -66,8 +66,11 @@ class Unattended:
         return True
 
     def _where(self, test: str, *parameters: Any) -> list[RunRow]:
+        return [RunRow(*row) for row in self._read(", ".join(RunRow._fields), test, *parameters)]
+
+    def _read(self, columns: str, test: str, *parameters: Any) -> Sequence[Any]:
         folder = len(self._prefix), self._prefix, self._called
-        return [RunRow(*row) for row in self._store.database.read(f"{_SERVED} AND {test}", *folder, *parameters)]
+        return self._store.database.read(f"SELECT {columns} {_SERVED} AND {test}", *folder, *parameters)
 
     def _set_aside(self, changes: list[tuple[float | None, str, str]]) -> None:
         def set_aside(connection: Connection) -> None:

@@ -1,12 +1,14 @@
 """`Client`: sends a step's requests, with its credentials, rate and guard, and follows redirects."""
 
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import unquote
 
-from levada.node import Context
+from levada.node import Context, Failure
 from levada.nodes.connectors._http.auth import Auth, basic_header
 from levada.nodes.connectors._http.request import READING_METHODS, Request
 from levada.nodes.connectors._http.response import Response
@@ -17,6 +19,17 @@ if TYPE_CHECKING:
 MOST_BYTES = 256 * 1024 * 1024
 MOST_REDIRECTS = 20
 _REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class Breaker(Protocol):
+    """A server shares one among its runs, as the resource `breaker`."""
+
+    def check(self, step: Context, host: str) -> None:
+        """Raises `Failure` if the host is to be left alone."""
+
+    def answered(self, step: Context, host: str) -> None: ...
+
+    def failed(self, step: Context, host: str) -> None: ...
 
 
 @dataclass(slots=True)
@@ -62,12 +75,32 @@ class Client:
             username, _, password = map(unquote, request.url.login.partition(":"))
             request = request.with_header("authorization", basic_header(self.context, username, password))
         transport = await self._transport_for(request)
-        return await transport.exchange(request, self.timeout, self.max_response_bytes)
+        exchange = partial(transport.exchange, request, self.timeout, self.max_response_bytes)
+        breaker = await self.context.resource("breaker", _no_breaker)
+        return await (self._past(breaker, request.url.origin, exchange) if breaker else exchange())
+
+    async def _past(self, breaker: Breaker, host: str, exchange: Callable[[], Awaitable[Response]]) -> Response:
+        breaker.check(self.context, host)
+        try:
+            response = await exchange()
+        except Failure as failure:
+            if failure.retryable:
+                breaker.failed(self.context, host)
+            raise
+        if response.status >= 500:
+            breaker.failed(self.context, host)
+        else:
+            breaker.answered(self.context, host)
+        return response
 
     async def _transport_for(self, request: Request) -> "Transport":
         guarded = request.url.from_data and not self.allow_private
         key = ("http", guarded, self.ca_file)
         return await self.context.resource(key, partial(_transport, guarded, self.ca_file))
+
+
+def _no_breaker() -> "nullcontext[Breaker | None]":
+    return nullcontext(None)
 
 
 def _transport(guarded: bool, ca_file: Path | None) -> "Transport":
