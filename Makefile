@@ -3,12 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: run test lint docs bench pin containers
+.PHONY: run test lint docs bench pin containers postgresql
 
 run: .venv/installed  ## Run an example flow
 	$(BIN)/levada run examples/revenue/revenue.yaml
 
-test: lint containers  ## Lint, type-check and test
+test: lint containers postgresql  ## Lint, type-check and test
 	$(BIN)/pytest --numprocesses auto
 
 containers:  ## As root on Debian, install what the container tests need; elsewhere they skip without it
@@ -16,6 +16,12 @@ containers:  ## As root on Debian, install what the container tests need; elsewh
 		&& [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
 			apt-get install -qq --no-install-recommends podman runc busybox-static; \
+	fi
+
+postgresql:  ## As root on Debian, install the server that the store's tests start; elsewhere they skip without it
+	@if ! (command -v initdb || ls /usr/lib/postgresql/*/bin/initdb) >/dev/null 2>&1 \
+		&& [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends postgresql; \
 	fi
 
 lint: .venv/installed-dev

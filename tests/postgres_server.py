@@ -23,9 +23,10 @@ class PostgresServer:
 
     @contextmanager
     def database(self, options=""):
-        """The URL of an empty database."""
+        """The URL of an empty database, whose default is to lose commits."""
         name = f"test_{os.urandom(6).hex()}"
         self.execute(f"CREATE DATABASE {name} {options}")
+        self.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
         try:
             yield f"{self._url.rpartition('/')[0]}/{name}"
         finally:

@@ -11,7 +11,8 @@ import pytest
 from http_server import Reply
 from recovery.flows import first_run, post, stored_runs
 
-from levada.sdk.engines import current_store
+from levada.sdk.engines import close_stores, current_store
+from levada.store.store import default_url
 
 STATE = "state: {runs: {initial: 0, next: '{{ state.runs + 1 }}'}}"
 ORDERS = f"""
@@ -122,7 +123,7 @@ class Trial:
 
 
 @pytest.fixture
-def new_trial(start_flow, start, server, tmp_path, monkeypatch):
+def new_trial(start_flow, start, server, tmp_path, monkeypatch, either_store, request):
     numbers = count()
 
     def new_trial(flow):
@@ -132,6 +133,9 @@ def new_trial(start_flow, start, server, tmp_path, monkeypatch):
             (folder / name).write_text(text)
         monkeypatch.chdir(folder)
         monkeypatch.setenv("LEVADA_HOME", f"{folder}.home")
+        if either_store == "postgres":
+            close_stores()
+            request.getfixturevalue("postgres").execute("DROP SCHEMA IF EXISTS levada CASCADE", default_url())
         return Trial(start_flow, start, server)
 
     return new_trial

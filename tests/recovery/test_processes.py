@@ -10,6 +10,8 @@ from recovery.flows import first_run, post, stored_runs
 import levada
 from levada.sdk.engines import current_store
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 GATED = f"steps: {{a: {post('a')}, gate: {post('gate', 'after: a')}, z: {post('z', 'after: gate')}}}"
 PAUSE = "steps: {pause: {type: wait, config: {delay_seconds: 1h}}}"
 CALL = "steps: {call: {type: subflow, from: trigger, config: {flow_id: child}}}"
@@ -42,12 +44,15 @@ def test_a_frozen_owner_is_not_replaced(start_flow, start, server, gate):
     assert (owner.send(signal.SIGCONT).wait().code, server.paths) == (0, ["/a", "/gate", "/z"])
 
 
-def test_an_owner_that_was_replaced_writes_no_more(start_flow, start, server, gate, home):
+def test_an_owner_that_was_replaced_writes_no_more(start_flow, start, server, gate, home, either_store):
     old = start_flow(GATED)
     server.wait_for(2)
     old.send(signal.SIGSTOP)
     for lock in (home / "owners").iterdir():
         lock.unlink()
+    if either_store == "postgres":
+        others = "pg_stat_activity WHERE application_name = 'levada' AND pid != pg_backend_pid()"
+        current_store().database.read(f"SELECT pg_terminate_backend(pid, 5000) FROM {others}")
     gate.set()
     assert start("resume", first_run().id).wait().code == 0
     assert old.send(signal.SIGCONT).wait().json["error"]["code"] == "not_owner"

@@ -1,11 +1,12 @@
 import os
-import sqlite3
-from contextlib import closing
 
 import pytest
 from recovery.flows import stored_runs
 
 import levada
+from levada.sdk.engines import current_store
+
+pytestmark = pytest.mark.usefixtures("either_store")
 
 READ = "steps: {rows: {type: file_reader, config: {path: a.csv}}}\noutput: '{{ rows }}'"
 CALL = "call: {type: subflow, config: {flow_id: child}}"
@@ -26,8 +27,7 @@ def test_pruning_removes_a_run_with_its_children_journals_and_files(run_flow, pr
     run_flow(f"steps: {{{CALL}}}\noutput: '{{{{ call }}}}'")
     assert len(list(home.glob("runs/*/*.parquet"))) == 2
     prune()
-    with closing(sqlite3.connect(home / "levada.db")) as database:
-        assert database.execute("SELECT count(*) FROM journal").fetchall() == [(0,)]
+    assert current_store().database.read("SELECT count(*) FROM journal") == [(0,)]
     assert (stored_runs(), list(home.glob("runs/*"))) == ([], [])
 
 

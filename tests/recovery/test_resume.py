@@ -11,6 +11,8 @@ import levada
 from levada.node import Data, Node
 from levada.sdk.engines import current_store
 
+pytestmark = pytest.mark.usefixtures("either_store")
+
 REFUSED, FINE = Reply(status=400), Reply({"ok": True})
 WRITTEN = []
 

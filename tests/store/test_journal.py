@@ -1,8 +1,6 @@
 import asyncio
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -12,7 +10,9 @@ import pytest
 import levada
 from levada.node import Context, Node
 from levada.sdk.engines import current_store
-from levada.store.store import Store
+from levada.store.store import Store, default_url
+
+pytestmark = pytest.mark.usefixtures("either_store")
 
 AWKWARD = [
     -(10**40),
@@ -48,7 +48,13 @@ def commits(monkeypatch):
     """How many runs each commit served."""
     sizes, runs = [], current_store().runs
     real = runs.commit
-    monkeypatch.setattr(runs, "commit", lambda changes, patient: sizes.append(len(changes)) or real(changes, patient))
+
+    def commit(changes, patient):
+        stored = real(changes, patient)
+        sizes.append(len(changes))
+        return stored
+
+    monkeypatch.setattr(runs, "commit", commit)
     return sizes
 
 
@@ -68,8 +74,10 @@ def test_all_that_came_before_a_write_is_on_the_disk_when_it_starts(run_flow):
     assert run.output == {"a": "succeeded", "b": "running"}
 
 
-def test_commits_are_synced():
-    assert current_store().database.write(lambda db: db.execute("PRAGMA synchronous").fetchone()) == (2,)
+def test_commits_are_synced(either_store):
+    """The test's PostgreSQL database has `synchronous_commit` off."""
+    sql, synced = {"sqlite": ("PRAGMA synchronous", 2), "postgres": ("SHOW synchronous_commit", "on")}[either_store]
+    assert current_store().database.write(lambda db: db.execute(sql).fetchall()) == [(synced,)]
 
 
 def test_pure_steps_never_wait_for_the_disk(run_flow, commits):
@@ -100,11 +108,11 @@ def test_processes_can_open_a_new_store_at_the_same_moment(write_flow):
     assert len(current_store().runs.newest(10)) == 6
 
 
-def test_a_store_from_a_newer_version_is_refused(home):
-    with closing(sqlite3.connect(home / "levada.db")) as database:
-        database.execute("PRAGMA user_version=999")
+def test_a_store_from_a_newer_version_is_refused(home, either_store):
+    sql = {"sqlite": "PRAGMA user_version=999", "postgres": "UPDATE version SET number = 999"}[either_store]
+    current_store().database.write(lambda db: db.execute(sql))
     with pytest.raises(levada.Failure, match="newer Levada"):
-        Store(home)
+        Store(home, default_url())
 
 
 def test_a_large_value_that_is_passed_on_is_journaled_once(run_flow):

@@ -17,11 +17,11 @@ def stored_anywhere(home, text="5521 x"):
 
 
 @pytest.fixture
-def secret():
+def secret(either_store):
     current_store().secrets.set("api-key", VALUE)
 
 
-def test_the_commands_store_list_and_delete(cli, run_flow, home):
+def test_the_commands_store_list_and_delete(either_store, cli, run_flow, home):
     assert cli("secrets", "set", "Api_Key", input=VALUE + "\n").returncode == 0
     assert cli("secrets", "list").stdout == "api_key\n"
     flow = "steps: {}\noutput: secret:api-key"

@@ -50,7 +50,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE runs ADD COLUMN once TEXT",
         "CREATE UNIQUE INDEX runs_once ON runs (flow, once) WHERE once IS NOT NULL",
         "DROP INDEX open_runs",
-        "CREATE INDEX open_runs ON runs (flow, status, id) WHERE ended_at IS NULL",
+        "CREATE INDEX open_runs ON runs (status, flow, id) WHERE ended_at IS NULL",
+        "CREATE INDEX unsuccessful_runs ON runs (status, id) WHERE status IN ('failed', 'cancelled')",
+        "CREATE INDEX runs_by_digest ON runs (digest, id)",
         "CREATE INDEX due_runs ON runs (wake_at) WHERE wake_at IS NOT NULL",
         """CREATE TABLE marks (
             flow TEXT NOT NULL,

@@ -37,7 +37,7 @@ class Link:
     """Whoever uses it holds `lock`."""
 
     def __init__(self, connect: Callable[[], Session], silence_seconds: float) -> None:
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()
         self._connect = connect
         self._silence_seconds = silence_seconds
         self._session: Session | None = None

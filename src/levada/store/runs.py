@@ -4,8 +4,9 @@ import os
 import time
 from collections.abc import Iterator
 from hashlib import blake2b
+from heapq import nlargest
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -34,6 +35,11 @@ _CLAIM = f"UPDATE runs SET owner = ? WHERE id = ? AND status = ? AND coalesce(ow
 _OPEN_OF_FLOW = f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND ended_at IS NULL"
 _STARTED_OTHERS = f"{_OPEN_OF_FLOW} AND status IN ('running', 'waiting') AND id != ? LIMIT ?"
 _QUEUED_BEFORE = f"{_OPEN_OF_FLOW} AND status = 'queued' AND id < ? ORDER BY id LIMIT ?"
+_INDEXED_WHERE = {
+    **dict.fromkeys(("queued", "running", "waiting"), "ended_at IS NULL"),
+    **dict.fromkeys(("failed", "cancelled"), "status IN ('failed', 'cancelled')"),
+}
+"""By status: the condition of the partial index that has its runs, which a query must repeat to use it."""
 _PAGE_OF_JOURNAL = (
     "SELECT position, entries, file FROM journal WHERE run = ? AND position > ? ORDER BY position LIMIT 20"
 )
@@ -222,11 +228,18 @@ class Runs:
         """Runs, each with the name of its flow. `before` is the last id of the previous page; `until` is excluded."""
         ends = [before, None if until is None else first_id_at(max(0, until))]
         tests = {
-            "digest IN (SELECT digest FROM flows WHERE name = ?)": flow_name,
-            "status = ?": status,
+            f"status = ? AND {_INDEXED_WHERE.get(status or '', 'true')}": status,
             "id < ?": min(filter(None, ends), default=None),
             "id >= ?": since and first_id_at(max(0, since)),
         }
+        if not flow_name or status in _INDEXED_WHERE:
+            # The `||` keeps a planner from preferring the index of digests to the far smaller one of the status.
+            return self._newest(most, tests | {"digest || '' IN (SELECT digest FROM flows WHERE name = ?)": flow_name})
+        # Asked for all versions of a flow at once, a planner cannot tell a rare flow from a common one.
+        digests = self._database.read("SELECT digest FROM flows WHERE name = ?", flow_name)
+        return nlargest(most, (run for (each,) in digests for run in self._newest(most, tests | {"digest = ?": each})))
+
+    def _newest(self, most: int, tests: dict[str, Any]) -> list[tuple[RunRow, str]]:
         filters = {test: value for test, value in tests.items() if value}
         name = "(SELECT name FROM flows WHERE flows.digest = runs.digest)"
         sql = f"SELECT {_COLUMNS}, {name} FROM runs WHERE {' AND '.join(filters) or 'true'} ORDER BY id DESC LIMIT ?"
