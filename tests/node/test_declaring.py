@@ -113,7 +113,7 @@ def test_an_expression_is_never_taken_from_data():
     ("path", "name", "stays"),
     [
         ("out/{{ data }}.csv", "2027/a", True),
-        ("../shared-data/{{ data }}", "a", True),
+        ("../common/{{ data }}", "a", True),
         ("{{ run.folder }}/../{{ data }}", "a", True),
         ("out/{{ data }}.csv", "../a", False),
         ("out/day-{{ data }}", "x/../../a", False),
