@@ -86,7 +86,7 @@ def test_a_guarded_header_still_matches(append, tmp_path):
 
 
 def test_another_programs_archive_gets_its_last_newline(append, make, tmp_path):
-    make({"a.csv.gz": gzip.compress(b"n\n1")})
+    make({"a.csv.gz": gzip.compress(b"n\n1", mtime=0)})
     append(tmp_path / "a.csv.gz", [{"n": 2}])
     assert gzip.decompress((tmp_path / "a.csv.gz").read_bytes()) == b"n\n1\n2\n"
 
@@ -104,7 +104,7 @@ def test_text_is_appended_as_lines(write, make, tmp_path):
         ("a.csv", b"id,count\n1,2\n", {}, 'no column "cuont"; did you mean "count"'),
         ("a.csv", b"1,2\n", {"header": False}, "it has 2 columns, but the rows have 1"),
         ("a.csv", b"cuont\n\xe9\n", {}, "not UTF-8"),
-        ("a.csv.gz", gzip.compress(b"cuont\n1\n")[:-3], {}, "cut short"),
+        ("a.csv.gz", gzip.compress(b"cuont\n1\n", mtime=0)[:-3], {}, "cut short"),
         ("a.json", b"[]", {}, "cannot append to a .json file"),
     ],
 )
