@@ -67,7 +67,7 @@ def test_text_in_another_encoding_names_the_line_and_the_setting(read, make, tmp
     [
         ({"file_format": "csv"}, "city\nÉvora\n"),
         ({"file_format": "csv", "encoding": "cp1252"}, "city\nÉvora\n".encode("cp1252")),
-        ({"file_format": "jsonl", "compression": "gzip"}, gzip.compress('{"city": "Évora"}'.encode())),
+        ({"file_format": "jsonl", "compression": "gzip"}, gzip.compress('{"city": "Évora"}'.encode(), mtime=0)),
         ({"file_format": "yaml"}, "- city: Évora"),
     ],
 )
