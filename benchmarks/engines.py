@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from benchmarks import postgresql
 from benchmarks.entrant import Entrant, program
@@ -18,21 +19,20 @@ def levada_writes(workload: str) -> list[Entrant]:
 
 @contextmanager
 def peers(workload: str) -> Iterator[list[Entrant]]:
-    """DBOS on PostgreSQL is among them wherever PostgreSQL is installed."""
+    with dbos_on_each_store(program("dbos_steps", workload, peer="dbos")) as dbos:
+        yield [Entrant("LangGraph", program("langgraph_steps", workload, peer="langgraph")), *dbos]
 
-    def dbos(store: str, url: str) -> Entrant:
-        return Entrant(f"DBOS ({store})", program("dbos_steps", workload, peer="dbos"), {"DATABASE_URL": url})
 
-    serverless = [
-        Entrant("LangGraph", program("langgraph_steps", workload, peer="langgraph")),
-        dbos("SQLite", "sqlite:///dbos.sqlite"),
-    ]
+@contextmanager
+def dbos_on_each_store(command: list[str | Path]) -> Iterator[list[Entrant]]:
+    """PostgreSQL is among them wherever it is installed."""
+    on_sqlite = Entrant("DBOS (SQLite)", command, {"DATABASE_URL": "sqlite:///dbos.sqlite"})
     if programs := postgresql.programs():
         with postgresql.server(programs) as url:
-            yield [*serverless, dbos("PostgreSQL", url)]
+            yield [on_sqlite, Entrant("DBOS (PostgreSQL)", command, {"DATABASE_URL": url})]
     else:
         print("\nPostgreSQL is not installed, so DBOS runs on SQLite alone, where it may be slower.")
-        yield serverless
+        yield [on_sqlite]
 
 
 def write_race(title: str, workload: str, rate: Rate, times: float) -> Iterator[Race]:

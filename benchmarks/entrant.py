@@ -75,6 +75,7 @@ class Entrant:
             "PYTHONPATH": str(HOME.parent),
             "LEVADA_HOME": str(folder / "levada-home"),
             "LANGSMITH_TRACING": "false",
+            "OTEL_SDK_DISABLED": "true",
             **self.variables,
         }
 

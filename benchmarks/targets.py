@@ -81,3 +81,14 @@ class PeakUnder:
         peak = results[self.entrant].peak / MB
         subject = f"{self.entrant.name}: peak memory"
         return Verdict(subject, f"{peak:,.0f} MB", f"under {self.megabytes:,} MB", peak < self.megabytes)
+
+
+@dataclass(frozen=True)
+class SecondsUnder:
+    entrant: Entrant
+    seconds: float
+
+    def judge(self, results: Results) -> Verdict:
+        taken = results[self.entrant].seconds("work")
+        subject = f"{self.entrant.name}: time {CLOCKS['work']}"
+        return Verdict(subject, f"{taken:.2f} s", f"under {self.seconds:g} s", taken < self.seconds)
