@@ -47,6 +47,8 @@ def test_bad_requests_are_refused_in_one_shape_and_start_no_run(server):
         ("POST", "/flows/echo/pause", '{"why": 1}', 422, "why"),
         ("GET", "/runs?limit=0", None, 422, "limit"),
         ("GET", "/runs?staus=failed", None, 422, 'did you mean "status"'),
+        ("GET", "/runs?status=null", None, 422, "status"),
+        ("GET", "/runs?status=failed&status=queued", None, 422, "more than once"),
         ("GET", "/runs/none", None, 404, "no run"),
         ("GET", "/runs/%00", None, 422, "null character"),
         ("GET", "/nowhere", None, 404, "/openapi.json"),

@@ -78,8 +78,6 @@ def _refusals(route: Route) -> list[int]:
 
 
 def _parameter(route: Route, name: str, schema: dict[str, Any]) -> dict[str, Any]:
-    # A parameter can be left out, but it cannot be null.
-    schema = next(option for option in schema.get("anyOf", [schema]) if option.get("type") != "null")
     if (default := route.parameters[name].default) not in (None, inspect.Parameter.empty):
         schema = schema | {"default": default}
     place = route.places[name]

@@ -8,7 +8,7 @@ import asyncio
 import inspect
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 
 import msgspec
 from starlette.requests import Request
@@ -54,6 +54,10 @@ class Route:
             for name in self.parameters
             if name not in ("service", "request", "body")
         }
+        # A parameter can be left out, but it cannot be null.
+        self.types |= {
+            name: get_args(self.types[name])[0] for name in self.places if self.parameters[name].default is None
+        }
 
     async def serve(self, request: Request) -> Response:
         arguments = self._read_parameters(request)
@@ -70,6 +74,8 @@ class Route:
         for name in request.query_params:
             if name not in known:
                 raise unfit(f'there is no parameter "{name}"; {suggest(name, known, "parameters")}')
+            if len(request.query_params.getlist(name)) > 1:
+                raise unfit(f'the parameter "{name}" is given more than once')
         sources = {"path": request.path_params, "query": request.query_params, "header": request.headers}
         arguments = {}
         for name, place in self.places.items():

@@ -9,6 +9,8 @@ from levada.server.service import Service
 
 routes = Routes()
 
+Name = Annotated[str, msgspec.Meta(max_length=200, description="Letters, digits, _ and -, from a letter or _.")]
+
 
 class Secret(msgspec.Struct, forbid_unknown_fields=True):
     value: Annotated[str, msgspec.Meta(min_length=1, max_length=100_000)]
@@ -25,7 +27,7 @@ def list_secrets(service: Service) -> SecretNames:
 
 
 @routes.add("PUT", "/secrets/{name}", 204)
-def set_secret(service: Service, name: Annotated[str, msgspec.Meta(max_length=200)], body: Secret) -> None:
+def set_secret(service: Service, name: Name, body: Secret) -> None:
     """Store a secret, encrypted."""
     service.store.secrets.set(name, body.value)
 
