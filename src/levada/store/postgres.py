@@ -28,9 +28,9 @@ _PROBE_SECONDS = 0.25
 _DEFAULTS = {"connect_timeout": 2, "application_name": "levada"}
 _WRITE_LOCK = int.from_bytes(b"levada")
 _BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
-# With these keepalives the server drops the locks of a machine that has vanished within half a minute.
+# With these TCP settings the server drops the locks of a machine that has vanished within half a minute.
 _SET_UP = """
-    SET search_path = levada; SET lock_timeout = '1s';
+    SET search_path = levada; SET lock_timeout = '1s'; SET tcp_user_timeout = '25s';
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') != 'remote_apply';
     SELECT pg_advisory_lock_shared({presence})
