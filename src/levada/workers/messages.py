@@ -46,9 +46,11 @@ def pack(content: Any, what: str) -> memoryview:
         raise
     except Exception as error:
         raise _stuck(what, error) from None
-    message = buffer.getbuffer()
-    LENGTH.pack_into(message, 0, len(message) - LENGTH.size)
-    return message
+    length = buffer.tell() - LENGTH.size
+    buffer.seek(0)
+    buffer.write(LENGTH.pack(length))
+    # Not `getbuffer`: Python 3.13 complains when it collects a buffer together with its view.
+    return memoryview(buffer.getvalue())
 
 
 def unpack(body: bytes | bytearray, what: str) -> Any:
