@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from opcode import opmap
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, TypedDict, Unpack
 
 Part: TypeAlias = "Chainable | Callable[..., Any] | str | Sequence[Part] | Mapping[str, Part]"
@@ -24,10 +25,21 @@ class Chainable:
     __slots__ = ()
 
     def __rshift__(self, target: Part) -> "Chain":
+        _refuse_as_statement()
         return Chain(self, target, Line.of_caller())
 
     def __rrshift__(self, source: Part) -> "Chain":
+        _refuse_as_statement()
         return Chain(source, self, Line.of_caller())
+
+
+def _refuse_as_statement() -> None:
+    """In other libraries `a >> b` on a line of its own joins the two. Here the flow would run without that edge."""
+    frame = sys._getframe(2)
+    # An operation is two bytes, and may be followed by zeros.
+    following = frame.f_code.co_code[frame.f_lasti + 2 : frame.f_lasti + 32 : 2].lstrip(b"\0")
+    if following and following[0] == opmap["POP_TOP"]:
+        raise TypeError(">> changes neither side, so by itself it does nothing; write Flow(a >> b, b >> c)")
 
 
 class Chain(Chainable):
@@ -64,11 +76,14 @@ class Step(Chainable):
         self.called = called or type
         """What its id is made from, if it is given none."""
         self.keys: dict[str, Any] = {}
+        self.originals: tuple[Step, ...] = ()
+        """The steps that `options` has made it from."""
 
     def options(self, **keys: Unpack[Options]) -> Self:
         """A step like this one, with these keys."""
         changed = copy(self)
         changed.keys = self.keys | dict(keys)
+        changed.originals = (*self.originals, self)
         return changed
 
     def __getitem__(self, port: str) -> "Port":
@@ -76,6 +91,9 @@ class Step(Chainable):
 
     # Or else `__getitem__` would make it an endless sequence.
     __iter__ = None
+
+    def __format__(self, spec: str) -> str:
+        raise TypeError(f'{self!r} has no value until it runs; in text, name it in a template: "{{{{ its_id }}}}"')
 
     def __repr__(self) -> str:
         return f"<Step {self.id or self.called} ({self.type})>"
@@ -87,3 +105,6 @@ class Port(Chainable):
     def __init__(self, step: Step, name: str) -> None:
         self.step = step
         self.name = name
+
+    def __format__(self, spec: str) -> str:
+        return format(self.step)

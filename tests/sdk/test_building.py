@@ -1,10 +1,14 @@
+import asyncio
 import sys
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
+import levada
 from levada import Bulker, Extractor, Filter, Flow, Invalid, Loader, Transformer, nodes, step
+from levada.node import node
 from levada.testing import run_flow
 
 ROWS = [{"n": 1}, {"n": 2}, {"n": 3}]
@@ -188,3 +192,109 @@ def test_a_stream_that_nothing_loads_is_not_kept_as_the_output():
             yield object()
 
     assert output(Flow(Things())) is None
+
+
+def test_a_chain_that_is_thrown_away_is_refused():
+    first, second = step(double), step(double)
+
+    with pytest.raises(TypeError, match="by itself it does nothing"):
+        first >> second
+    with pytest.raises(TypeError, match="by itself it does nothing"):
+        [first] >> second
+
+
+def test_a_step_does_not_run_again_for_being_named_without_its_options():
+    second = step(double)
+
+    with pytest.raises(Invalid, match="with and without its options"):
+        Flow(step(double) >> second.options(retry={"attempts": 2}), output=second)
+
+
+def test_an_empty_list_does_not_hand_the_trigger_to_the_next_step():
+    with pytest.raises(Invalid, match="is empty"):
+        Flow(step(double) >> [] >> double)
+
+
+def test_a_step_cannot_be_formatted_into_text():
+    with pytest.raises(TypeError, match="template"):
+        nodes.file_writer(path=f"{step(double)['out']}.csv")
+
+
+def test_a_function_or_an_object_that_is_a_step_stands_for_its_result_in_the_output():
+    class Drop(Loader):
+        def load(self, item):
+            pass
+
+    drop = Drop()
+
+    assert output(Flow(nodes.noop() >> double >> drop, output=[double, {"n": drop}]), [1]) == [
+        [1, 1],
+        {"n": {"rows": 2}},
+    ]
+
+
+def test_nodes_of_your_own_chain_with_each_other():
+    @node(effect="pure")
+    def raised(number: int, *, by: int) -> int:
+        return number + by
+
+    last = raised(by=10)
+
+    assert output(Flow(raised(by=1) >> last, output={"sum": last}), 100) == {"sum": 111}
+
+
+@pytest.mark.parametrize(
+    ("part", "advice"),
+    [
+        ("revenue.yaml", "call levada.load"),
+        (nodes.sql_transform(query=lambda trigger: "FROM input"), "as SQL text, not a function"),
+        (nodes.python_function(import_path=double), 'itself as "code"'),
+    ],
+)
+def test_a_slip_is_told_what_to_write(part, advice):
+    with pytest.raises(Invalid, match=advice):
+        Flow(part)
+
+
+def test_an_input_may_hold_what_a_function_may_return():
+    @dataclass
+    class Order:
+        file: Path
+        sizes: range
+
+    echo = Flow(nodes.noop())
+
+    assert output(echo, (Order(Path("a.csv"), range(2)),)) == [{"file": "a.csv", "sizes": [0, 1]}]
+    with pytest.raises(Invalid, match=r"its value.*sizes.* is a Python set"):
+        echo.run(Order(Path(), {1}))
+
+
+def test_a_run_stands_for_its_id_and_a_function_for_a_node():
+    run = Flow(step(double)).run(2)
+
+    assert levada.get_run(run).output == levada.resume(run).output == 4
+    assert levada.run_node(double, {"pure": True}, 2).outputs == {"out": 4}
+
+
+def test_a_step_may_be_the_condition_of_another():
+    flow = Flow(step(double).options(when=step(lambda number: number > 1)))
+
+    assert [output(flow, number) for number in (1, 2)] == [None, 4]
+
+
+def test_a_branch_that_is_wired_without_a_port_is_warned_of_at_its_line():
+    with pytest.warns(UserWarning, match="true") as caught:
+        Flow(nodes.conditional_branch(condition="data > 5") >> double)
+
+    assert caught[0].filename == __file__
+
+
+def test_a_task_group_fails_with_the_error_of_its_task():
+    async def task():
+        raise KeyError("fuse")
+
+    async def together(_):
+        async with asyncio.TaskGroup() as group:
+            group.create_task(task())
+
+    assert Flow(step(together)).run().error.message.startswith("KeyError: 'fuse'\n  test_building.py")

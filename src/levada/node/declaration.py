@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
 
 import msgspec
 
+from levada.chaining import Chainable
 from levada.node.ports import Signature
 
 Effect = Literal["pure", "read", "write"]
@@ -111,7 +112,7 @@ def _register(node: "type[Node]") -> None:
     DECLARED[name] = node
 
 
-class Node(Settings, metaclass=_NodeType):
+class Node(Settings, Chainable, metaclass=_NodeType):
     """Subclass with `type="name"`, and perhaps other options of `Declaration`; then write `run`.
 
     The parameters of `run` are the node's inputs (see `Signature`). It returns the value of `out`, or `Outputs`, or

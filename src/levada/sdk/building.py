@@ -1,7 +1,7 @@
 """From steps and `>>` to what a flow file would say."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
@@ -47,28 +47,34 @@ class Builder:
         """By the identity of what users hold."""
         self._members: list[_Member] = []
 
-    def graph(self, parts: Iterable[Part], output: Any, trail: Trail = (), start: str = "trigger") -> dict[str, Any]:
+    def graph(self, parts: Sequence[Part], output: Any, trail: Trail = (), start: str = "trigger") -> dict[str, Any]:
         """The keys `steps` and `output`. `start` feeds first steps, and an `output` of `...` is the last step's."""
         ends = [self._link(part, [], self._line) for part in parts]
+        for part in parts:
+            if isinstance(part, str):
+                _refuse(f'"{part}" is no step; to read a flow file, call levada.load', self._line)
         self._find_steps_in(output)
         for member in self._members:
             keys = member.step.keys
             member.after = self._link(keys.get("after", []), [], member.step.line)
-            self._find_steps_in(member.step.config)
+            self._find_steps_in([member.step.config, keys.get("when")])
+        self._refuse_originals()
         self._give_ids()
         steps = {member.id: self._keys(member, (*trail, "steps", member.id), start) for member in self._members}
-        return {"steps": steps, "output": self._last_output(ends) if output is ... else self.value(output)}
+        return {"steps": steps, "output": self._last_output(ends) if output is ... else self.value(output, True)}
 
-    def value(self, given: Any) -> Any:
-        """As a file would write it. A step stands for its output."""
+    def value(self, given: Any, is_output: bool = False) -> Any:
+        """As a file would write it. A step stands for its output, and in `output` so does whatever is used as one."""
+        if is_output and id(given) in self._known:
+            return _template(self._known[id(given)], "out")
         if isinstance(given, Step | Port):
             step, port = (given, "out") if isinstance(given, Step) else (given.step, given.name)
-            return _template(self._known.get(id(step)) or _refuse(f"{step} is not in the flow", step.line), port)
+            return _template(self._known.get(id(step)) or _refuse(f"{step!r} is not in the flow", step.line), port)
         if isinstance(given, Settings | Mapping):
             entries = settings_of(given) if isinstance(given, Settings) else given
-            return {key: self.value(part) for key, part in entries.items()}
+            return {key: self.value(part, is_output) for key, part in entries.items()}
         if isinstance(given, list | tuple):
-            return [self.value(part) for part in given]
+            return [self.value(part, is_output) for part in given]
         if isinstance(given, timedelta):
             return given.total_seconds()
         return str(given) if isinstance(given, PurePath) else given
@@ -105,6 +111,8 @@ class Builder:
         else:
             sources = self._link(first.source, sources, first.line)
         for link in reversed(links):
+            if not sources:
+                _refuse("the list before >> is empty, so nothing would feed the step after it", link.line)
             sources = ends = self._link(link.target, sources, link.line)
         return ends
 
@@ -125,13 +133,23 @@ class Builder:
         if isinstance(sources, dict):
             for name, outlet in sources.items():
                 if member.named_feeds.setdefault(name, outlet) != outlet:
-                    _refuse(f'the input "{name}" of {member.step} is fed twice', line)
+                    _refuse(f'the input "{name}" of {member.step!r} is fed twice', line)
         else:
             member.feeds = list(dict.fromkeys([*member.feeds, *sources]))
         if member.named_feeds and len(member.feeds) + ("in" in member.named_feeds) > 1:
-            _refuse(f"{member.step} has named inputs, so it takes only one without a name", line)
+            _refuse(f"{member.step!r} has named inputs, so it takes only one without a name", line)
         is_only_source = len(member.feeds) + len(member.named_feeds) == len(outlets)
         member.handles_failure = (is_only_source or member.handles_failure) and all(map(_is_failure, outlets))
+
+    def _refuse_originals(self) -> None:
+        """The one without the options would run as a further step, which is seldom what was meant."""
+        for member in self._known.values():
+            if any(id(original) in self._known for original in member.step.originals):
+                message = f"{member.step!r} is in the flow both with and without its options"
+                _refuse(
+                    f"{message}; use what .options(...) gives everywhere, or step(...) for a second one",
+                    member.step.line,
+                )
 
     def _give_ids(self) -> None:
         taken: set[str] = set()
@@ -154,6 +172,8 @@ class Builder:
         config = self.value(step.config)
         keys = {"type": step.type, "config": config}
         keys |= {key: self.value(value) for key, value in step.keys.items() if key not in _HOLD_STEPS}
+        if isinstance(step.keys.get("when"), Step | Port):
+            keys["when"] = keys["when"].strip("{ }")
         node = self._node(step.type)
         feeds = list(map(_text, member.feeds))
         if member.named_feeds:

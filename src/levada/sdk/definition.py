@@ -2,6 +2,7 @@
 
 import os
 import tokenize
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
@@ -34,6 +35,10 @@ class Definition:
         written |= builder.value(keys)
         self.draft = Draft(written, Lines(builder.lines), file, _text_of(file) if top else None, fingerprint(written))
         self._checked = check_draft(self.draft)
+        # A command that imports the file shows them itself.
+        for problem in () if importing.get() else self._checked.warnings:
+            message = "; ".join(filter(None, (problem.message, problem.hint)))
+            warnings.warn_explicit(message, UserWarning, problem.file or line.file, problem.line or line.number)
 
     def checked_as(self, flow: object) -> CheckedFlow:
         """`flow` is what the call gave. It can be imported if the statement that made it put it in a variable."""

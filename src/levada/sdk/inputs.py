@@ -34,13 +34,24 @@ def _copy_parts(whole: Any, tables: list[_Slot], copies: dict[int, Any]) -> None
     for key, part in whole.items() if type(whole) is dict else enumerate(whole):
         if (kind := type(part)) in _COMMON:
             continue
-        if kind is dict or kind is list:
+        if kind is tuple:
+            whole[key] = list(part)
+            _copy_parts(whole[key], tables, copies)
+        elif kind is dict or kind is list:
             if (made := copies.get(id(part))) is None:
                 _copy_parts(made := part.copy(), tables, copies)
                 copies[id(part)] = made
             whole[key] = made
         elif hasattr(kind, "__arrow_c_stream__"):
             tables.append((whole, key))
+        else:
+            whole[key] = _as_value(part, key)
+
+
+def _as_value(part: Any, key: Any) -> Any:
+    from levada.workers.results import as_value
+
+    return as_value(part, f"its {key!r}" if isinstance(key, str) else "its value")
 
 
 def _spool(slots: list[_Slot]) -> None:

@@ -1,18 +1,19 @@
 """Run one node by itself."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from levada.chaining import Line, Step
+from levada.chaining import Line
 from levada.engine.result import RunError
 from levada.flow.load import check_draft
 from levada.node.registry import find_node
 from levada.problems import Failure, Invalid
 from levada.sdk.flow import Flow
+from levada.sdk.steps import step
 
 
 class NodeResult(msgspec.Struct, frozen=True):
@@ -25,7 +26,11 @@ class NodeResult(msgspec.Struct, frozen=True):
 
 
 def run_node(
-    type: str, config: Mapping[str, Any] | None = None, input: Any = None, *, inputs: Mapping[str, Any] | None = None
+    type: str | Callable[..., Any],
+    config: Mapping[str, Any] | None = None,
+    input: Any = None,
+    *,
+    inputs: Mapping[str, Any] | None = None,
 ) -> NodeResult:
     """Run a node as a flow of one step, in the current folder. `inputs` feeds named inputs."""
     from levada.flow.draft import Draft, Lines
@@ -33,12 +38,12 @@ def run_node(
 
     given = ({} if input is None else {"in": input}) | dict(inputs or {})
     line, file = Line.of_caller(), Path("<flow>.py").absolute()
-    step = Step(type, config or {}, "node", line)
     try:
-        written = Builder(line, file.parent).graph([step], "{{ ports.node }}")
-        written["name"] = type
+        only = step(type, "node", **config or {})
+        written = Builder(line, file.parent).graph([only], "{{ ports.node }}")
+        written["name"] = only.type
         keys = written["steps"]["node"]
-        if list(given) == ["in"] or (not given and _needs_input(type)):
+        if list(given) == ["in"] or (not given and _needs_input(only.type)):
             keys["from"], trigger = "trigger", given.get("in")
         else:
             keys["from"], trigger = {name: f"{{{{ trigger[{name!r}] }}}}" for name in given}, given

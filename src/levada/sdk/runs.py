@@ -17,29 +17,35 @@ def _as_html(run: Run) -> str:
 Run._repr_html_ = _as_html  # type: ignore[attr-defined]
 
 
-def get_run(run_id: str) -> Run:
+def _id_of(run: Run | str) -> str:
+    return run.id if isinstance(run, Run) else run
+
+
+def get_run(run_id: Run | str) -> Run:
     store = current_store()
-    return Run.stored(store, store.runs.get(run_id))
+    return Run.stored(store, store.runs.get(_id_of(run_id)))
 
 
-def approve(run_id: str, step: str, *, reject: bool = False, by: str | None = None, comment: str | None = None) -> None:
+def approve(
+    run_id: Run | str, step: str, *, reject: bool = False, by: str | None = None, comment: str | None = None
+) -> None:
     """Record a decision. `resume` then goes on."""
-    control.answer(current_store(), run_id, step, not reject, by, comment)
+    control.answer(current_store(), _id_of(run_id), step, not reject, by, comment)
 
 
-def cancel(run_id: str) -> None:
+def cancel(run_id: Run | str) -> None:
     store = current_store()
-    control.cancel(store, store.runs.get(run_id))
+    control.cancel(store, store.runs.get(_id_of(run_id)))
 
 
-def resume(run_id: str, *, latest: bool = False, verdict: Verdict | None = None) -> Run:
+def resume(run_id: Run | str, *, latest: bool = False, verdict: Verdict | None = None) -> Run:
     """Go on with a run after a crash, a wait or a failure. `verdict` settles a write whose outcome is unknown."""
     return blocking(aresume(run_id, latest=latest, verdict=verdict))
 
 
-async def aresume(run_id: str, *, latest: bool = False, verdict: Verdict | None = None) -> Run:
+async def aresume(run_id: Run | str, *, latest: bool = False, verdict: Verdict | None = None) -> Run:
     engine = current_engine()
-    row = engine.store.runs.root_of(engine.store.runs.get(run_id))
+    row = engine.store.runs.root_of(engine.store.runs.get(_id_of(run_id)))
     if row.status == "succeeded":
         return Run.stored(engine.store, row)
     return await outcome(await engine.resume(row, Resumption(latest, verdict)))

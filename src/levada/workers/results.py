@@ -19,7 +19,7 @@ _PLAIN = frozenset({str, int, float, bool, type(None), bytes, Decimal, date, dat
 _VALUES = "give JSON, integers, decimals, dates, times, bytes or a table instead"
 
 _Trail = tuple[Any, ...]
-"""Where a part lies: empty for the whole, else its owner's trail and its key."""
+"""Where a part lies: the name of the whole, else its owner's trail and its key."""
 
 
 def as_result(result: Any, given: Any) -> Any:
@@ -29,10 +29,10 @@ def as_result(result: Any, given: Any) -> Any:
     return _rows(result, given) if _is_tabular(result) else as_value(result)
 
 
-def as_value(whole: Any) -> Any:
+def as_value(whole: Any, name: str = "the result") -> Any:
     """A value that shares no list or object with `whole`, so that a change to either leaves the other alone."""
     try:
-        return _value(whole, ())
+        return _value(whole, (name,))
     except RecursionError:
         raise Failure("the value is nested too deeply, or holds itself", "limit_exceeded") from None
 
@@ -142,7 +142,7 @@ def _rows(part: Any, given: Any) -> Any:
 
 def _place(trail: _Trail) -> str:
     steps = ""
-    while trail:
+    while len(trail) > 1:
         trail, key = trail
         steps = f"[{key!r}]{steps}"
-    return f"the result{steps}"
+    return f"{trail[0]}{steps}"

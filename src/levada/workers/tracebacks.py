@@ -19,6 +19,10 @@ def user_failure(error: BaseException, what: str = "") -> Failure:
         error.message = lead + error.message
         error.args = (error.message,)
         return error
+    while isinstance(error, BaseExceptionGroup):
+        # A group says only how many errors it holds.
+        lead += f"the first of {len(error.exceptions):,} errors: " if len(error.exceptions) > 1 else ""
+        error = error.exceptions[0]
     frames = _users_frames(error)
     lines = [f"{lead}{type(error).__name__}: {error}".removesuffix(": ")]
     if len(frames) > _MOST_FRAMES:

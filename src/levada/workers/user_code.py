@@ -37,6 +37,8 @@ class UserCode(NamedTuple):
     @staticmethod
     def check(code: Any, import_path: Any = None, setting: str = "code", entry: str | None = "run") -> None:
         """For `check_step`: raise `ValueError` for a fault that shows without running anything."""
+        if callable(import_path):
+            raise ValueError(f'takes the function or class itself as "{setting}", not as "import_path"')
         if isinstance(import_path, str) and not _IMPORT_PATH.fullmatch(import_path):
             raise ValueError(f'needs "import_path" as module:name, such as tools:clean, not "{import_path}"')
         if isinstance(code, str):

@@ -37,6 +37,8 @@ class SqlTransform(Node, type="sql_transform", effect="pure"):
         else:
             raise ValueError('needs "queries" to be written out, as a query for each port; the port "error" is taken')
         for setting, text in written.items():
+            if callable(text):
+                raise ValueError(f'needs "{setting}" as SQL text, not a function; put values in it with templates')
             try:
                 check_syntax(Sql.unfilled(str(text)))
             except ValueError as error:
