@@ -1,5 +1,6 @@
 """The classes that users subclass. Every setting is a class attribute, so an `__init__` need not call ours."""
 
+from contextvars import ContextVar
 from copy import deepcopy
 from typing import Any, ClassVar
 
@@ -42,6 +43,18 @@ class StreamStep(Chainable):
         return self.node_type, {"code": self, **changed}
 
 
+class Extraction:
+    """An extractor's positions in one run. They are kept apart from it, as it may serve several runs at once."""
+
+    def __init__(self, extractor: object, last: Any) -> None:
+        self.extractor = extractor
+        self.last = last
+        self.offered: Any = None
+
+
+extraction: ContextVar[Extraction | None] = ContextVar("extraction", default=None)
+
+
 class Extractor(StreamStep):
     """Write `extract(self)`, which yields items. With a second parameter it gets the step's input."""
 
@@ -49,13 +62,16 @@ class Extractor(StreamStep):
     method_name = "extract"
     setting_names = ("bucket_size", "run_in_main_process")
 
-    last_checkpoint: Any = None
-    """Where `extract` is to go on from: None at first, and after a restart the last position that is safe."""
-    _offered_checkpoint: Any = None
+    @property
+    def last_checkpoint(self) -> Any:
+        """Where `extract` is to go on from: None at first, and after a restart the last position that is safe."""
+        current = extraction.get()
+        return current.last if current and current.extractor is self else None
 
     def checkpoint(self, position: Any) -> None:
         """Say that a restart from `position` would miss nothing but the items yielded so far."""
-        self._offered_checkpoint = position if type(position) in (int, str) else deepcopy(position)
+        if (current := extraction.get()) and current.extractor is self:
+            current.offered = position if type(position) in (int, str) else deepcopy(position)
 
 
 class Transformer(StreamStep):

@@ -6,10 +6,28 @@ from copy import deepcopy
 from typing import Any
 
 from levada.problems import Failure, suggest
+from levada.workers.results import as_value
 
 _ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
-_SHORT = reprlib.Repr()
-_SHORT.maxdict, _SHORT.maxlevel, _SHORT.maxstring, _SHORT.maxother = 8, 3, 200, 200
+_LONGEST_SHOWN = 200
+
+
+class _Short(reprlib.Repr):
+    """Keeps only the start of a long text: a secret that is cut short is still masked, but its end alone is not."""
+
+    def repr_str(self, text: str, level: int) -> str:
+        return self.repr_instance(text[: _LONGEST_SHOWN + 1], level)
+
+    def repr_instance(self, item: Any, level: int) -> str:
+        try:
+            text = repr(item)
+        except Exception:
+            return f"<{type(item).__name__}>"
+        return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
+
+
+_SHORT = _Short()
+_SHORT.maxdict, _SHORT.maxlevel = 8, 3
 
 
 def shown(item: Any) -> str:
@@ -43,6 +61,11 @@ def part_of(item: Any, key: str) -> Any:
 
 def members(collection: Any) -> Iterator[Any]:
     """Text and mappings are refused, as their characters or keys are seldom what was meant."""
+    if type(collection) is list:
+        return iter(collection)
+    if hasattr(type(collection), "columns") and hasattr(type(collection), "shape"):
+        # A frame would give its columns, or their names.
+        collection = as_value(collection)
     if isinstance(collection, str | bytes | Mapping) or not isinstance(collection, Iterable):
         raise Failure(f"items must come from a list, a set, a generator or the like, not {type(collection).__name__}")
     return iter(collection)

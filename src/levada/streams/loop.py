@@ -73,7 +73,7 @@ class Loop:
             yield Line(f"item{at} = {call}", at, given)
             yield from self._give(at, Variables(f"item{at}", given.counter))
         elif kind is Filter:
-            yield Line(f"if (verdict := {call}) is not None and verdict is not False:", at, given)
+            yield Line(f"if (verdict := {call}) is True or (verdict is not False and keeps(verdict)):", at, given)
             yield from _indented(self._count_and_give(at, given.item))
         elif kind is DeBulker:
             yield Line(f"for item{at} in members({call}):", at, given)
@@ -84,7 +84,7 @@ class Loop:
             yield Line(f"if len(bulk{at}) == size{at}:", at)
             yield from _indented(self._bulk(at))
         elif kind is Loader:
-            yield Line(call, at, given)
+            yield Line(f"if (result := {call}) is not None: finished(result)", at, given)
 
     def _bulk(self, at: int) -> Iterator[Line]:
         yield Line(f"item{at}, bulk{at} = bulk{at}, []", at)
@@ -108,6 +108,8 @@ class Loop:
                 own = given._replace(item=f"copy{at}")
                 yield Line(f"copy{at} = copied({given.item})", at, given)
             if branch <= len(outlets):
-                yield Line(f"outlets[{number}].append({own.item})", at)
+                # It waits there for the rest of its bucket, while the code may fill the same row anew.
+                kept = f"{own.item}.copy() if type({own.item}) in (dict, list) else {own.item}"
+                yield Line(f"outlets[{number}].append({kept})", at)
             else:
                 yield from self._stage(number, own)

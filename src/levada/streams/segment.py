@@ -5,10 +5,11 @@ import inspect
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from levada.data.values import as_text
 from levada.data.work import Cancelled, current_work
 from levada.problems import Failure
 from levada.streams.awaiting import Awaiter
-from levada.streams.classes import Bulker, Extractor, StreamStep
+from levada.streams.classes import Bulker, Extraction, Extractor, StreamStep, extraction
 from levada.streams.items import copied, members, part_of, shown
 from levada.streams.loop import Loop
 from levada.streams.stage import Stage
@@ -49,7 +50,8 @@ class Segment:
     def start(self) -> Report:
         self._awaiter = Awaiter()
         self._numbers: list[int] = []
-        self._names: dict[str, Any] = {each.__name__: each for each in (Cancelled, copied, members, part_of)}
+        used = Cancelled, copied, members, part_of, self._awaiter.finished, self._awaiter.keeps
+        self._names: dict[str, Any] = {each.__name__: each for each in used}
         for at, stage in enumerate(self._stages):
             try:
                 self._start(at, stage)
@@ -62,31 +64,36 @@ class Segment:
 
     def _start(self, at: int, stage: Stage) -> None:
         doer, function = _doer_of(stage)
+        if isinstance(doer, StreamStep) and stage.code and stage.code.given is not doer:
+            _refuse_unused_settings(doer, stage)
         work = function and self._awaiter.plain(function)
         self._names[f"work{at}"] = work
         self._names[f"key{at}"] = stage.input_key or getattr(doer, "input_key", None)
         if stage.kind is Bulker:
             self._names |= {f"bulk{at}": [], f"size{at}": stage.size}
         if function and work and stage.kind is Extractor:
-            doer.last_checkpoint, doer._offered_checkpoint = self._checkpoint, None
-            takes_input = stage.input is not None and inspect.signature(function).parameters
-            self._extract = (lambda: work(copied(stage.input))) if takes_input else work
+            self._extraction = Extraction(doer, self._checkpoint)
+            extraction.set(self._extraction)
+            self._extract = (lambda: work(copied(stage.input))) if _takes(function, stage.input) else work
         self._hook(doer, "start")
         self._started.append((stage.path, doer))
 
     def _hook(self, doer: Any, name: str) -> None:
-        if hook := getattr(doer, name, None):
-            self._awaiter.plain(hook)()
+        """An object may well keep a number or a date as its `start`, which then hides the method."""
+        if callable(hook := getattr(doer, name, None)):
+            self._awaiter.finished(hook())
+        elif callable(hook := getattr(type(doer), name, None)):
+            self._awaiter.finished(hook(doer))
 
     def pull(self, count: int) -> Report:
         """Have the extractor give so many items. If it gives fewer, it has no more."""
-        path, extractor = self._started[0]
+        path = self._stages[0].path
         if self._extract:
             try:
-                self._source, self._extract = members(self._extract()), None
+                self._source, self._extract = members(self._awaiter.source(self._extract())), None
             except _USERS_ERRORS as error:
                 return Report(fault=Fault(path, _as_failure(error)))
-        return self._run(self._source, count, False)._replace(checkpoint=extractor._offered_checkpoint)
+        return self._run(self._source, count, False)._replace(checkpoint=self._extraction.offered)
 
     def push(self, items: list[Any], is_last: bool = False) -> Report:
         """With `is_last`, bulkers give up what they hold."""
@@ -132,6 +139,7 @@ class Segment:
             except _USERS_ERRORS as error:
                 faults.append(Fault(path, _as_failure(error)))
         self._awaiter.close()
+        extraction.set(None)
         return Report(fault=faults[0] if faults else None)
 
     def _close_source(self) -> None:
@@ -152,6 +160,27 @@ def _doer_of(stage: Stage) -> tuple[Any, Callable[..., Any] | None]:
         return doer, None
     wanted = f'a function, or a class with the method "{method}"' if method else f"a subclass of {kind.__name__}"
     raise Failure(f"its code must be {wanted}, which {type(doer).__name__} is not", "invalid_config")
+
+
+def _takes(extract: Callable[..., Any], given: Any) -> bool:
+    """Null is given only to a parameter that cannot do without."""
+    try:
+        first, *_ = inspect.signature(extract).parameters.values()
+    except ValueError:  # It has none, or is built in and does not say.
+        return False
+    return given is not None or (first.default is first.empty and first.kind < first.VAR_POSITIONAL)
+
+
+def _refuse_unused_settings(doer: StreamStep, stage: Stage) -> None:
+    """Where a stage runs is settled before its code is loaded, so what the class itself asks for comes too late."""
+    is_default = {
+        "bucket_size": stage.bucket_size == StreamStep.bucket_size,
+        "run_in_main_process": not stage.workers,
+        "workers": stage.workers <= 1,
+    }
+    if unused := [f"{name}: {as_text(value)}" for name, value in doer.as_step()[1].items() if is_default.get(name)]:
+        message = f'{type(doer).__name__} has settings of its own; write them under the step\'s "config"'
+        raise Failure(f"{message}: {', '.join(unused)}", "invalid_config")
 
 
 def _as_failure(error: BaseException) -> Failure:

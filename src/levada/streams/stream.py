@@ -43,7 +43,10 @@ class Stream:
 
     def run(self) -> dict[str, Any]:
         """Blocks. Gives each stage's `out`. A failure has the path of the stage at fault as its `step`."""
-        with printing(self._contexts[self._root.path].log), ExitStack() as leases:
+        context = self._contexts[self._root.path]
+        # Users' code may have effects even where the tree has no loader.
+        context.block_on(context.commit())
+        with printing(context.log), ExitStack() as leases:
             try:
                 self._start(leases)
                 self._extract() if self._root.kind is Extractor else self._read()
