@@ -67,3 +67,16 @@ def test_init_overwrites_nothing(cli, write_flow):
 
     assert "kept" in cli("init").stdout
     assert mine.read_text() == "mine"
+
+
+def test_of_the_python_files_in_a_folder_only_those_with_flow_tests_are_run(cli, write_flow, tmp_path):
+    imports = "from levada import Flow, nodes\n"
+    write_flow(imports + "echo = Flow(nodes.noop(), tests=[{'input': 1, 'expect': {'output': 1}}])", "tested.py")
+    write_flow(imports + "open('ran', 'w').close()  # no tests\nflow = Flow(nodes.noop())", "script.py")
+
+    done = cli("test", "--json")
+
+    assert [(test["file"], test["status"]) for test in json.loads(done.stdout)["tests"]] == [
+        ("tested.py:echo", "passed")
+    ]
+    assert not (tmp_path / "ran").exists()

@@ -17,6 +17,7 @@ from levada.node.reading import Reading
 from levada.problems import Invalid, Problem
 from levada.sdk.flow import Flow
 from levada.testing.judging import mismatches
+from levada.testing.python_files import tested_python_flows
 from levada.testing.trial import tried
 
 
@@ -46,7 +47,8 @@ class Case:
 
 def flow_tests(*paths: str | os.PathLike[str]) -> list[Case]:
     """The tests in these flow files and folders. Raises `Invalid`, with the problems of every flow, or for no test."""
-    files = {file.absolute(): file for path in paths for file in flow_files(Path(path))}
+    found = (find(Path(path)) for path in paths for find in (flow_files, tested_python_flows))
+    files = {file.absolute(): file for each in found for file in each}
     cases: list[Case] = []
     problems: list[Problem] = []
     for file in files.values():
