@@ -73,7 +73,8 @@ class Loop:
             yield Line(f"item{at} = {call}", at, given)
             yield from self._give(at, Variables(f"item{at}", given.counter))
         elif kind is Filter:
-            yield Line(f"if (verdict := {call}) is True or (verdict is not False and keeps(verdict)):", at, given)
+            is_kept = f"verdict is {given.item} or verdict is True or keeps(verdict)"
+            yield Line(f"if (verdict := {call}) is not None and verdict is not False and ({is_kept}):", at, given)
             yield from _indented(self._count_and_give(at, given.item))
         elif kind is DeBulker:
             yield Line(f"for item{at} in members({call}):", at, given)
