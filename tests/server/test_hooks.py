@@ -44,6 +44,7 @@ def test_a_body_is_parsed_by_its_type(echo):
     for content_type, body, value in [
         ("application/vnd.api+json; charset=utf-8", b"[1]", [1]),
         ("application/x-www-form-urlencoded", b"a=x+y&b=1&b=2", {"a": "x y", "b": ["1", "2"]}),
+        ("application/x-www-form-urlencoded", b"a=" + b"%C3%A9" * 40_000, {"a": "é" * 40_000}),
         ("multipart/form-data; boundary=x", upload, {"note": "hi", "scan": scan}),
         ("text/plain; charset=ISO-8859-1", b"caf\xe9 {{ 1 }}", "café {{ 1 }}"),
         ("image/png", b"\xff\x00", "/wA="),
@@ -159,3 +160,13 @@ def test_a_repeated_value_of_the_dedupe_expression_gets_the_first_run(serve):
     assert runs[0] == runs[1]
     assert len(set(runs)) == 4
     assert server.call("POST", "/hooks/go", json={}).status == 422
+
+
+def test_a_server_that_is_full_says_429_until_it_has_room(serve, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import levada.server.service as s; s.MOST_RUNS_IN_MEMORY = 1")
+    server = serve(flow("a: {type: shell_command, config: {command: sleep 1}}"), {"PYTHONPATH": str(tmp_path)})
+    first, second = server.call("POST", "/hooks/go"), server.call("POST", "/hooks/go")
+    server.wait_for(first.json["run_id"])
+
+    assert (second.status, second.headers["retry-after"]) == (429, "1")
+    assert server.call("POST", "/hooks/go").status == 202

@@ -1,4 +1,5 @@
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -31,6 +32,16 @@ def test_a_port_in_use_is_one_clear_message(serve, cli):
 
     assert second.returncode == 2
     assert second.stderr == f"port {server.port} is in use; stop what listens there, or choose another with --port\n"
+
+
+def test_headers_past_the_limit_are_refused_without_waiting_for_their_end(serve):
+    server = serve({})
+    assert server.call("GET", "/health", headers={"X-Long": "a" * 64_001}).status == 431
+
+    with socket.create_connection(("127.0.0.1", server.port), timeout=10) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nX-Long: ")
+        with pytest.raises(ConnectionError):
+            connection.sendall(b"a" * 20_000_000)
 
 
 def test_a_blocking_step_does_not_stall_other_requests(serve):
@@ -67,7 +78,9 @@ def test_a_caller_whose_run_outlasts_the_stop_gets_its_id_and_a_restart_finishes
         assert eventually((server.folder / "begun").exists)
         server.process.terminate()
 
-    assert (blocked.result().status, server.process.wait(15)) == (202, 0)
+    assert blocked.result().status == 202
+    server.process.terminate()
+    assert server.process.wait(15) == -signal.SIGTERM
     (server.folder / "released").touch()
     server.start()
     assert server.wait_for(blocked.result().json["run_id"])

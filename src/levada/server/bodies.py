@@ -1,9 +1,10 @@
 """A request's body and query as values."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_to_bytes
 
 import multipart  # type: ignore[import-untyped]
 
@@ -16,6 +17,7 @@ from levada.server.replies import Refusal
 MOST_FIELDS = 10_000
 FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data")
 _LARGEST_ON_LOOP = 100_000
+_SLICE = re.compile(rb".{1,65536}[^%]*", re.DOTALL)
 _CHARSETS = ("utf-8", "utf8", "us-ascii", "iso-8859-1", "iso-8859-15", "windows-1252", "utf-16", "utf-16le", "utf-16be")
 
 
@@ -70,10 +72,13 @@ def parse_fields(encoded: bytes) -> dict[str, Any]:
     """Of a query or a form."""
     if encoded.count(b"&") >= MOST_FIELDS:
         raise Refusal(413, f"there are more than {MOST_FIELDS:,} fields", "limit_exceeded")
-    try:
-        return _gathered(parse_qsl(_text(encoded), keep_blank_values=True, errors="strict"))
-    except UnicodeError:
-        raise Refusal(400, "a field is not percent-encoded UTF-8", "invalid_data") from None
+    fields = (field.partition(b"=") for field in encoded.replace(b"+", b" ").split(b"&") if field)
+    return _gathered((_unquoted(name), _unquoted(value)) for name, _, value in fields)
+
+
+def _unquoted(encoded: bytes) -> str:
+    # A slice at a time, as the library takes some hundred bytes of memory for each escape.
+    return _text(b"".join(map(unquote_to_bytes, _SLICE.findall(encoded))))
 
 
 def _parts(body: bytes, boundary: str) -> Iterator[tuple[str, Any]]:

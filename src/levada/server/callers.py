@@ -11,6 +11,7 @@ from levada.server.service import Service
 
 RUN_HEADER = "levada-run-id"
 _POLICY_HEADER = "content-security-policy"
+_NO_REPLY = Reply(0, {}, b"")
 
 
 def replies(graph: Graph) -> bool:
@@ -27,9 +28,9 @@ def accepted_reply(run_id: str) -> Reply:
 async def submit_and_wait(service: Service, flow: CheckedFlow, input: Any, once: str | None, seconds: float) -> Reply:
     """The flow's own reply, else what has become of the run by its end or the deadline."""
     loop = service.engine.loop
-    answer: asyncio.Future[Reply | None] = loop.create_future()
+    answer: asyncio.Future[Reply] = loop.create_future()
 
-    def take(reply: Reply | None = None) -> bool:
+    def take(reply: Reply = _NO_REPLY) -> bool:
         if answer.done():
             return False
         answer.set_result(reply)
@@ -37,15 +38,23 @@ async def submit_and_wait(service: Service, flow: CheckedFlow, input: Any, once:
 
     accepted = await service.submit(flow, input, once=once, caller=take)
     if run := accepted.active:
-        run.task.add_done_callback(lambda _: take())
+        run.task.add_done_callback(on_stop := lambda _: take())
         deadline = loop.call_later(seconds, take)
         reply = await answer
         deadline.cancel()
+        run.task.remove_done_callback(on_stop)
         run.caller = None
-        if reply:
+        if reply is not _NO_REPLY:
             return _confined(reply, run.id)
     await accepted.saved()
     return (run and _ending(run)) or accepted_reply(accepted.run_id)
+
+
+def dismiss_callers(service: Service) -> None:
+    """Answer all who still wait as if their deadline had come."""
+    for run in service.engine.active.values():
+        if run.caller:
+            run.caller(_NO_REPLY)
 
 
 def _confined(reply: Reply, run_id: str) -> Reply:

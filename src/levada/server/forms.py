@@ -81,10 +81,10 @@ def fields_of(flow: CheckedFlow) -> list[Field]:
 
 
 def input_from(flow: CheckedFlow, sent: dict[str, Any]) -> dict[str, Any]:
-    """A field left empty is absent, and a box left empty is false. Only what the page asks for is taken."""
-    input = {}
+    """A field left empty is absent, and a box left empty is false."""
+    input = {name: value for name, value in sent.items() if name != ONCE_FIELD and value != ""}
     for field in fields_of(flow):
-        if sent.get(field.name, "") != "":
+        if field.name in input:
             input[field.name] = field.read(sent[field.name])
         elif field.kind == "boolean":
             input[field.name] = False

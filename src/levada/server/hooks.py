@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import time
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -55,7 +57,7 @@ class Hooks:
             raise Refusal(429, "too many runs are under way; send it again soon", "rate_limited", _SOON) from None
         except (Unavailable, Failure) as trouble:
             # The caller may be anyone, so the reason goes to the log.
-            _log.error("a request for the flow %s was turned away: %s", hook.flow.name, trouble)
+            _log_once(hook.flow.name, str(trouble), minute=time.monotonic() // 60)
             message = "the server cannot take this now, and its log says why; send it again soon"
             raise Refusal(503, message, "unavailable", _SOON) from None
 
@@ -107,6 +109,11 @@ class Hooks:
             return forms.receipt_page(hook.flow, (await self._service.submit(hook.flow, input, once=once)).run_id)
         except Invalid as invalid:
             return forms.form_page(hook.flow, sent, str(invalid))
+
+
+@lru_cache
+def _log_once(flow: str, trouble: str, minute: float) -> None:
+    _log.error('requests for the flow "%s" are turned away: %s', flow, trouble)
 
 
 def _routes(flows: dict[str, CheckedFlow]) -> dict[str, dict[str, Hook]]:

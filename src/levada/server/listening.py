@@ -10,19 +10,23 @@ from contextlib import contextmanager
 from ipaddress import ip_address
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from levada.problems import Invalid
 from levada.server import logs
-from levada.server.app import make_app
+from levada.server.app import LARGEST_HEAD, make_app
+from levada.server.callers import dismiss_callers
 from levada.server.library import Library
 from levada.server.service import Service
 from levada.server.watching import keep_triggers
 from levada.store.store import Store
 
 REQUEST_GRACE_SECONDS = 3
-"""How long requests in flight may take before the runs that they wait for are stopped."""
+"""How long requests in flight may take before they are answered with the ids of their runs."""
 KEEP_ALIVE_SECONDS = 75
 """Longer than proxies keep a connection, so that none sends a request down one that is closing."""
+YOUNG_OBJECTS = 10_000
+"""With Python's default, the collector comes so often that it keeps meeting the runs in flight."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -32,6 +36,20 @@ def listen(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise Invalid(f"port {port} is in use; stop what listens there, or choose another with --port") from None
         raise Invalid(f"cannot listen on {host}, port {port}: {str(error.strerror).partition(' (')[0]}") from None
+
+
+class _Connection(HttpToolsProtocol):
+    """uvicorn by itself would gather headers that never end, before the app could refuse them."""
+
+    _head_bytes = 0
+
+    def data_received(self, data: bytes | memoryview) -> None:
+        request = self.scope
+        super().data_received(data)
+        is_all_head = self.scope is request and not (self.cycle and self.cycle.scope is request)
+        self._head_bytes = self._head_bytes + len(data) if is_all_head else 0
+        if self._head_bytes > LARGEST_HEAD:
+            self.send_400_response("The headers are too large.")
 
 
 class _Http(uvicorn.Server):
@@ -51,12 +69,14 @@ async def serve(store: Store, library: Library, listener: socket.socket, token: 
         answering = asyncio.create_task(http.serve([listener]))
         triggers = asyncio.create_task(keep_triggers(service))
         gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         ready()
         ended, _ = await asyncio.wait([stop, answering, triggers], return_when=asyncio.FIRST_COMPLETED)
         triggers.cancel()
         http.should_exit = True
         await asyncio.wait([answering, triggers], timeout=REQUEST_GRACE_SECONDS)
-    # Callers that still waited are told of their runs now. What stays open after that is a stream of events.
+        dismiss_callers(service)
+    # What stays open after this is a stream of events.
     await asyncio.wait([answering], timeout=1)
     for connection in list(http.server_state.connections):
         connection.transport.abort()
@@ -81,6 +101,7 @@ def _stop_signal() -> "asyncio.Future[None]":
 def _config(service: Service, listener: socket.socket, token: str) -> uvicorn.Config:
     return uvicorn.Config(
         make_app(service, token, ip_address(listener.getsockname()[0]).is_loopback),
+        http=_Connection,
         lifespan="off",
         ws="none",
         log_config=None,
