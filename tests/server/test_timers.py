@@ -68,14 +68,12 @@ async def test_an_answer_from_another_process_wakes_the_parent_of_the_run_that_a
 @on_a_loop
 async def test_an_answer_that_comes_just_as_its_run_is_put_away_is_noticed(tmp_path):
     async with serving(tmp_path, ASK) as service:
-        put_away = service.engine.on_rest
-
-        def answer_first(run):
-            control.answer(service.store, run.id, "ask", False, "ana")
-            put_away(run)
-
-        service.engine.on_rest = answer_first
-        assert (await service.reaches(await service.start(), "succeeded")).output == "rejected"
+        put_away, service.engine.on_rest = service.engine.on_rest, lambda run: None
+        run_id = await service.start()
+        await until(lambda: service.row(run_id).status == "waiting")
+        control.answer(service.store, run_id, "ask", False, "ana")
+        put_away(service.engine.active[run_id])
+        assert (await service.reaches(run_id, "succeeded")).output == "rejected"
 
 
 @on_a_loop
