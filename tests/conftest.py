@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from textwrap import dedent
@@ -9,6 +10,14 @@ from postgres_server import running_postgres
 
 import levada
 from levada.sdk.engines import close_stores
+
+# A shell starts a background job with Ctrl-C ignored, which the tests that send it would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make long names, and those of an archive hold the time, on which test processes would disagree."""
+    return argname if isinstance(val, bytes) else None
 
 
 @pytest.fixture(autouse=True)

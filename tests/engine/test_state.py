@@ -5,6 +5,7 @@ import pytest
 
 import levada
 from levada.node import Context, Node, Rows
+from levada.sdk.engines import current_store
 
 pytestmark = pytest.mark.usefixtures("either_store")
 
@@ -102,7 +103,7 @@ def test_a_table_that_a_step_keeps_outlasts_its_run(run_flow, cli, home, events)
     assert [run_flow(flow, given).output for given in (ROWS, ROWS | {"fails": 9}, ROWS)] == [2, 4, 4]
     cli("runs", "prune", "--older-than", "0")
     assert run_flow(flow, ROWS).output == 6
-    assert len(list(home.glob("state/*/*"))) == 2
+    assert len(list(current_store().files.glob("state/*/*"))) == 2
 
 
 @pytest.mark.parametrize(

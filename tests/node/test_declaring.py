@@ -9,6 +9,7 @@ import pytest
 
 import levada
 from levada.node import Duration, FilePath, NameList, Node, PositiveInt, Rate, RowExpression, Settings, docs
+from levada.sdk.engines import current_store
 
 
 class Wrap(Node, type="test_wrap", effect="pure"):
@@ -133,3 +134,16 @@ def test_a_flow_loads_only_the_nodes_and_libraries_that_it_uses(write_flow):
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert [name for name in modules if name.count(".") == 3 and ".nodes." in name] == ["levada.nodes.data.set"]
     assert not {"duckdb", "pyarrow", "rich", "aiohttp", "jsonschema_rs", "cryptography"} & set(modules)
+
+
+def test_a_nodes_prints_go_to_the_log_and_its_frame_becomes_a_table(run_flow, capsys):
+    class Framed(Node, type="test_framed", effect="pure"):
+        def run(self):
+            import pandas as pd
+
+            print("made it")
+            return pd.DataFrame({"n": [1, 2]})
+
+    run = run_flow("steps: {a: {type: test_framed}}\noutput: '{{ a }}'")
+    assert (run.output, capsys.readouterr().out) == ([{"n": 1}, {"n": 2}], "")
+    assert [line.message for line in current_store().history(run.id).logs] == ["made it"]

@@ -25,10 +25,10 @@ def prune(start):
 
 def test_pruning_removes_a_run_with_its_children_journals_and_files(run_flow, prune, home):
     run_flow(f"steps: {{{CALL}}}\noutput: '{{{{ call }}}}'")
-    assert len(list(home.glob("runs/*/*.parquet"))) == 2
+    assert len(list(current_store().files.glob("runs/*/*.parquet"))) == 2
     prune()
     assert current_store().database.read("SELECT count(*) FROM journal") == [(0,)]
-    assert (stored_runs(), list(home.glob("runs/*"))) == ([], [])
+    assert (stored_runs(), list(current_store().files.glob("runs/*"))) == ([], [])
 
 
 def test_pruning_keeps_a_young_run_and_its_files(run_flow, prune):
@@ -46,9 +46,9 @@ def test_pruning_keeps_a_waiting_run_and_its_ended_child(run_flow, prune):
 
 
 def test_pruning_removes_old_files_that_a_kill_left_without_a_run(prune, home):
-    (home / "runs" / "0000000000001abcdef0123").mkdir(parents=True)
+    (current_store().files / "runs" / "0000000000001abcdef0123").mkdir(parents=True)
     (home / "owners").mkdir()
     (home / "owners" / "1-dead").touch()
     os.utime(home / "owners" / "1-dead", (0, 0))
     prune("30d")
-    assert [*home.glob("runs/*"), *home.glob("owners/*")] == []
+    assert [*current_store().files.glob("runs/*"), *home.glob("owners/*")] == []

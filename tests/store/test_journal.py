@@ -66,7 +66,7 @@ def test_values_come_back_from_the_journal_unchanged(run_flow):
 def test_a_large_value_goes_to_a_file_and_comes_back(run_flow, home):
     run = run_flow("steps: {}\noutput: '{{ trigger }}'", "x" * 2_000_000)
     assert len(current_store().history(run.id).output) == 2_000_000
-    assert list((home / "runs" / run.id).iterdir())
+    assert list((current_store().files / "runs" / run.id).iterdir())
 
 
 def test_all_that_came_before_a_write_is_on_the_disk_when_it_starts(run_flow):

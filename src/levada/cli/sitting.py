@@ -55,7 +55,7 @@ def _attend(engine: Engine, runs: list[ActiveRun], stack: ExitStack) -> None:
         engine.on_question = Asker(progress.paused).ask
 
 
-def _print_log(line: LogLine) -> None:
+def _print_log(run: ActiveRun, line: LogLine) -> None:
     if line.level != "debug":
         text = f"{line.step}: {line.message}" if line.step else line.message
         click.secho(plain(text), fg=_LEVEL_COLOURS.get(line.level), file=sys.stderr)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MAX_DELAY_SECONDS = 30
 JITTER = 0.2
+_VALUES = frozenset({dict, list, str, int, float, bool, bytes, type(None)})
 
 
 async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
@@ -31,7 +32,9 @@ async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
         step.is_writing = True
         step.record_start()
         await step.run.journal.commit()
-    if declaration.is_async:
+    if not declaration.is_built_in:
+        result = await _call_users_node(step, call)
+    elif declaration.is_async:
         result = await node.run(**call.arguments)
     elif declaration.quick and call.is_small:
         result = node.run(**call.arguments)
@@ -41,6 +44,28 @@ async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
     if keeping := keep_tables(step, outputs):
         await step.in_thread(keeping)
     return outputs
+
+
+async def _call_users_node(step: "StepRun", call: Call) -> Any:
+    """What it prints goes to the run's log, and a frame or a dataclass that it gives becomes a table or a value."""
+    from levada.workers import printing
+
+    def run() -> Any:
+        with printing(step.log):
+            return call.node.run(**call.arguments)
+
+    declaration = call.node.declaration
+    if declaration.is_async:
+        with printing(step.log):
+            result = await call.node.run(**call.arguments)
+    else:
+        result = run() if declaration.quick and call.is_small else await step.in_thread(run)
+    if type(result) in _VALUES:
+        return result
+    from levada.workers.results import as_result
+
+    ports = result if type(result) is Outputs else {"out": result}
+    return await step.in_thread(lambda: Outputs({port: as_result(value, step.data) for port, value in ports.items()}))
 
 
 async def attempt_with_retries(

@@ -36,7 +36,7 @@ class Engine:
     def __init__(self, store: Store, clock: Clock | None = None) -> None:
         self.store = store
         self.clock = clock or Clock()
-        self.on_log: Callable[[LogLine], None] = lambda line: None
+        self.on_log: Callable[[ActiveRun, LogLine], None] = lambda run, line: None
         self.on_question: Callable[[ActiveRun], None] = ActiveRun.leave
         """Called when a run can go no further without a person."""
         self.on_rest: Callable[[ActiveRun], None] = lambda run: None

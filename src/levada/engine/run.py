@@ -279,7 +279,7 @@ class ActiveRun:
 
         def add() -> None:
             self.journal.add(entries.LOGGED, *line)
-            self.engine.on_log(line)
+            self.engine.on_log(self, line)
 
         self.engine.on_loop(add)
 

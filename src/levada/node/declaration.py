@@ -69,7 +69,8 @@ class Declaration:
         self.effect = effect
         """`write` unless declared otherwise, as that is safe for any code."""
         package = node.__module__.split(".")
-        self.category = category or (package[2] if package[:2] == ["levada", "nodes"] else "custom")
+        self.is_built_in = package[:2] == ["levada", "nodes"]
+        self.category = category or (package[2] if self.is_built_in else "custom")
         self.quick = quick
         """Its plain `def run` never blocks on small values, so for those it needs no thread."""
         self.waits = waits

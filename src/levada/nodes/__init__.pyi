@@ -715,7 +715,7 @@ def subflow(
 ) -> Step:
     """Run another flow, with the input as its `trigger`, and give its output.
 
-    flow_id: The flow's file; `.yaml` may be left out.
+    flow_id: The flow's file; `.yaml` may be left out. Or the `name` of a flow in the same folder.
     flow_version: Or the version of a text that has run, as `levada runs show` gives it.
     wait_for_completion: If false, `out` is `{run_id}` and the child goes its own way.
     timeout_seconds: The child is cancelled after this long.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from levada.data.values import as_text, to_json
 from levada.engine.result import Run
+from levada.engine.run import ActiveRun
 from levada.problems import Invalid, suggest
 from levada.store.history import LogLine
 
@@ -34,8 +35,9 @@ def set_up(service: "Service") -> None:
     service.on_stop.append(_log_stop)
 
 
-def _log_line(line: LogLine) -> None:
-    _log.log(LEVELS.get(line.level, logging.INFO), "%s", line.message, extra={"facts": {"step": line.step}})
+def _log_line(run: ActiveRun, line: LogLine) -> None:
+    facts = {"run_id": run.id, "flow": run.flow.name, "step": line.step}
+    _log.log(LEVELS.get(line.level, logging.INFO), "%s", line.message, extra={"facts": facts})
 
 
 def _log_stop(run: Run) -> None:

@@ -52,20 +52,20 @@ def prune(store: Store, older_than: float, most_seconds: float = float("inf")) -
         if time.time() - started > most_seconds:
             return removed
     # A kill can leave files whose run has no row: before its first commit, or in the midst of pruning.
-    for folder in store.home.glob("runs/*"):
+    for folder in store.files.glob("runs/*"):
         if folder.name < first_id_at(min(cutoff, started - _DAY_SECONDS)) and not store.runs.find(folder.name):
             shutil.rmtree(folder, ignore_errors=True)
     for owner in store.home.glob("owners/*"):
         with suppress(FileNotFoundError):
             if owner.stat().st_mtime < started - _DAY_SECONDS:
                 store.owners.is_alive(owner.name)
-    (store.home / "pruned").touch()
+    (store.files / "pruned").touch()
     return removed
 
 
 def prune_if_due(store: Store) -> None:
     """Once a day, and a little at a time."""
     with suppress(FileNotFoundError):
-        if time.time() - (store.home / "pruned").stat().st_mtime < _DAY_SECONDS:
+        if time.time() - (store.files / "pruned").stat().st_mtime < _DAY_SECONDS:
             return
     prune(store, retention(), most_seconds=0.2)

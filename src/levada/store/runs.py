@@ -252,9 +252,8 @@ class Runs:
     def paths_of(self, flow_name: str) -> list[str]:
         return [path for (path,) in self._database.read("SELECT DISTINCT path FROM flows WHERE name = ?", flow_name)]
 
-    def journal(self, run_id: str) -> Iterator[tuple[int, bytes]]:
-        """The position and the entries of each commit, in order."""
-        position = -1
+    def journal(self, run_id: str, position: int = -1) -> Iterator[tuple[int, bytes]]:
+        """The position and the entries of each commit after `position`, in order."""
         while page := self._database.read(_PAGE_OF_JOURNAL, run_id, position):
             for position, entries, file in page:
                 yield position, (self.folder(run_id) / file).read_bytes() if file else entries

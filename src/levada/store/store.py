@@ -33,15 +33,18 @@ class Store:
         except OSError as error:
             message = f"the folder {self.home} cannot be made: {error.strerror}; point LEVADA_HOME elsewhere"
             raise Failure(message, "store_error") from None
+        self.files = self.home / "postgresql" if url else self.home
+        """Apart for each kind of database, as tidying removes the files that its own does not know."""
+        self.files.mkdir(exist_ok=True)
         me = new_owner_name()
         self.database: Database = _postgres(url, me) if url else SQLite(self.home / "levada.db")
         self.owners = Owners(self.home / "owners", self.database, me)
-        self.runs = Runs(self.database, self.owners, self.home / "runs")
+        self.runs = Runs(self.database, self.owners, self.files / "runs")
         self.cipher = Cipher(self.home / "encryption.key")
         self.secrets = Secrets(self.database, self.cipher)
         self.marks = Marks(self.database)
         self.signals = Signals(self.database)
-        self.state = State(self.database, self.home / "state")
+        self.state = State(self.database, self.files / "state")
 
     def history(self, run_id: str) -> History:
         return History(self.runs, run_id, Mask(self.cipher))

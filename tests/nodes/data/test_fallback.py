@@ -45,7 +45,7 @@ def test_an_unforeseen_fallback_on_many_rows_is_logged_once(tmp_path, expression
     lines = []
 
     async def run():
-        current_engine().on_log = lines.append
+        current_engine().on_log = lambda run, line: lines.append(line)
         return await levada.load(path).arun(Table.from_records([{"n": n} for n in range(count)]))
 
     asyncio.run(run()).raise_for_status()

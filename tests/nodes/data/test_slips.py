@@ -20,7 +20,7 @@ def logged(tmp_path):
         lines = []
 
         async def start():
-            current_engine().on_log = lines.append
+            current_engine().on_log = lambda run, line: lines.append(line)
             return await levada.load(path).arun(rows)
 
         asyncio.run(start()).raise_for_status()

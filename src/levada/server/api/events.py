@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
 from io import BytesIO
+from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
@@ -24,7 +25,6 @@ routes = Routes()
 POLL_SECONDS = 0.2
 KEEP_ALIVE_SECONDS = 15
 COMMITS_AT_A_TIME = 20
-_LATER_COMMITS = "SELECT position, entries, file FROM journal WHERE run = ? AND position > ? ORDER BY position LIMIT ?"
 
 
 @routes.add("GET", "/runs/{run_id}/events", media_type="text/event-stream")
@@ -67,9 +67,9 @@ class _Follower:
         runs = self._store.runs
         # The row before the journal: if it says that the run has ended, the journal is whole.
         row = runs.find(self._run_id)
-        commits = self._store.database.read(_LATER_COMMITS, self._run_id, self._position, COMMITS_AT_A_TIME)
-        for position, inline, file in commits:
-            self._position, data = position, (runs.folder(self._run_id) / file).read_bytes() if file else inline
+        commits = list(islice(runs.journal(self._run_id, self._position), COMMITS_AT_A_TIME))
+        for position, data in commits:
+            self._position = position
             opened = BytesIO(Mask(self._store.cipher).open(data))
             for kind, *fields in codec.decode_all(opened, lambda code, data: None):
                 yield _of_entry(kind, fields)
