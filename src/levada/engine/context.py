@@ -118,8 +118,9 @@ class StepContext(RunNames, Context):
         caller, self.run.caller = self.run.caller, None
         if caller is None:
             return False
-        await self.commit()
-        return caller(reply)
+        # The run goes on meanwhile, so one that has little left to do ends in the same commit.
+        self.run.journal.commit().add_done_callback(lambda saved: saved.exception() or caller(reply))
+        return True
 
     @property
     def folder(self) -> Path:

@@ -54,8 +54,8 @@ class ActiveRun:
     state: dict[str, Any] = {}
     error: dict[str, Any] | None = None
     questions: list[Question] | None = None
-    caller: Callable[[Reply], bool] | None = None
-    """Takes the reply to a request that started the run, and tells whether anyone was still waiting for it."""
+    caller: Callable[[Reply], object] | None = None
+    """Takes the reply to the request that started the run, once its causes are on the disk. None if nobody waits."""
 
     def __init__(
         self, engine: "Engine", flow: CheckedFlow, journal: Journal, terms: dict[str, Any], parent: "ActiveRun | None"

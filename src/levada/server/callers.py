@@ -30,11 +30,9 @@ async def submit_and_wait(service: Service, flow: CheckedFlow, input: Any, once:
     loop = service.engine.loop
     answer: asyncio.Future[Reply] = loop.create_future()
 
-    def take(reply: Reply = _NO_REPLY) -> bool:
-        if answer.done():
-            return False
-        answer.set_result(reply)
-        return True
+    def take(reply: Reply = _NO_REPLY) -> None:
+        if not answer.done():
+            answer.set_result(reply)
 
     accepted = await service.submit(flow, input, once=once, caller=take)
     if run := accepted.active:

@@ -30,6 +30,8 @@ LONGEST_BACKLOG = 100_000
 MOST_QUEUED_CALLERS = 1000
 """Of one flow. Their runs queue in memory, as a run that is only stored cannot reply."""
 GRACE_SECONDS = 5.0
+LEAVING_SECONDS = 1.0
+"""For runs to let go once the grace is over. Service managers kill after ten seconds in all."""
 
 
 class Overloaded(Exception):
@@ -96,17 +98,17 @@ class Service:
         self._is_stopping = True
         await stop(self._chores + [backlog.task for backlog in self._backlogs.values() if backlog.task])
         self.engine.on_rest = lambda run: None if run.caller else run.leave()
-        await self._leave(lambda run: run.journal.row.status != "running" and not run.caller)
-        await self._leave(lambda run: True)
+        await self._leave(lambda run: run.journal.row.status != "running" and not run.caller, GRACE_SECONDS)
+        await self._leave(lambda run: True, LEAVING_SECONDS)
         with suppress(Failure):
             await self._pauses.save()
 
-    async def _leave(self, is_to_leave: Callable[[ActiveRun], bool]) -> None:
+    async def _leave(self, is_to_leave: Callable[[ActiveRun], bool], seconds: float) -> None:
         for run in self.engine.active.values():
             if run.parent is None and is_to_leave(run):
                 run.leave()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.engine.drain(), GRACE_SECONDS)
+            await asyncio.wait_for(self.engine.drain(), seconds)
 
     async def submit(
         self,
@@ -115,7 +117,7 @@ class Service:
         *,
         once: str | None = None,
         scheduled_at: datetime | None = None,
-        caller: Callable[[Reply], bool] | None = None,
+        caller: Callable[[Reply], object] | None = None,
         triggered: bool = True,
     ) -> Accepted:
         """Returns when the run is on the disk, or, with a `caller` and no `once`, as soon as it is active.
@@ -148,7 +150,7 @@ class Service:
         input: Any,
         terms: dict[str, Any],
         once: str | None,
-        caller: Callable[[Reply], bool] | None,
+        caller: Callable[[Reply], object] | None,
     ) -> Accepted:
         self._check_room()
         most = flow.most_runs

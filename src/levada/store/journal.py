@@ -17,6 +17,8 @@ from levada.store.runs import LARGEST_INLINE_BYTES, Change, RunRow, Runs
 
 QUICK_COMMIT_SECONDS = 0.002
 """While commits take less than this, handing them to a thread costs more than it saves."""
+GATHERING_TURNS = 5
+"""While runs share commits, each commit waits this many turns of the event loop, for requests that are on their way."""
 
 
 class Journal:
@@ -113,6 +115,7 @@ class Committer:
         self._requests: dict[Journal, None] = {}
         self._busy = False
         self._disk_is_quick = True
+        self._turns_to_gather = 0
 
     def request(self, journal: Journal) -> None:
         self._requests[journal] = None
@@ -121,6 +124,11 @@ class Committer:
             self.loop.call_soon(self._commit)
 
     def _commit(self) -> None:
+        if self._turns_to_gather:
+            self._turns_to_gather -= 1
+            self.loop.call_soon(self._commit)
+            return
+        self._turns_to_gather = GATHERING_TURNS if len(self._requests) > 1 else 0
         taken = [journal.take() for journal in self._requests]
         self._requests.clear()
         # After a commit that failed, a later one would leave a gap in the journal.

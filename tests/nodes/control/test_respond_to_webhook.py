@@ -17,7 +17,7 @@ def call(write_flow):
     async def start(flow, given):
         replies = []
         run = current_engine().start(flow.checked, given)
-        run.caller = lambda reply: replies.append(reply) or True
+        run.caller = replies.append
         return replies, await outcome(run)
 
     def call(config, given=None):
