@@ -20,11 +20,11 @@ def echo(serve):
 
 
 def test_the_trigger_is_the_request_less_its_credentials(echo):
-    headers = {"X-Shop": "north", "Cookie": "session=1", "X-Api-Key": "k"}
+    headers = {"X-Shop": "north", "Cookie": "session=1", "X-Api-Key": "k", "X-Gitlab-Token": "t"}
     trigger = echo.call("POST", "/hooks/echo?a=1&a=2&b=%C3%A9&c=", json={"n": 1}, headers=headers).json
 
     assert trigger["headers"]["x-shop"] == "north"
-    assert not {"authorization", "cookie", "x-api-key"} & set(trigger.pop("headers"))
+    assert not {"authorization", "cookie", "x-api-key", "x-gitlab-token"} & set(trigger.pop("headers"))
     assert trigger == {"method": "POST", "query": {"a": ["1", "2"], "b": "é", "c": ""}, "body": {"n": 1}}
 
 
@@ -160,6 +160,24 @@ def test_a_repeated_value_of_the_dedupe_expression_gets_the_first_run(serve):
     assert runs[0] == runs[1]
     assert len(set(runs)) == 4
     assert server.call("POST", "/hooks/go", json={}).status == 422
+
+
+def test_a_key_belongs_to_one_way_in(serve):
+    ways = "[{webhook: {path: a}}, {webhook: {path: b}}, {form: {path: c, auth: none}}]"
+    server = serve({"flow.yaml": f"triggers: {ways}\nsteps: {{}}"})
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    sent = [server.call("POST", "/hooks/c", body="levada-once=7", headers=form, token=False)]
+    sent += [server.call("POST", f"/hooks/{path}", headers={"Idempotency-Key": "7"}) for path in "ab"]
+
+    assert len({reply.headers["levada-run-id"] for reply in sent}) == 3
+
+
+def test_a_sender_may_put_the_secret_itself_in_a_header(serve):
+    auth = 'auth: {hmac: "secret:hook", scheme: token, header: X-Gitlab-Token}'
+    server = serve(flow("a: {type: noop}", auth), {"LEVADA_SECRET_HOOK": "made-up"})
+    sent = [server.call("POST", "/hooks/go", headers={"X-Gitlab-Token": one}, token=False) for one in ("made-up", "no")]
+
+    assert [reply.status for reply in sent] == [202, 401]
 
 
 def test_a_server_that_is_full_says_429_until_it_has_room(serve, tmp_path):

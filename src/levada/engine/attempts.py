@@ -48,7 +48,6 @@ async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
 
 async def _call_users_node(step: "StepRun", call: Call) -> Any:
     """What it prints goes to the run's log, and a frame or a dataclass that it gives becomes a table or a value."""
-    from levada.workers import printing
 
     def run() -> Any:
         with printing(step.log):
@@ -60,11 +59,11 @@ async def _call_users_node(step: "StepRun", call: Call) -> Any:
             result = await call.node.run(**call.arguments)
     else:
         result = run() if declaration.quick and call.is_small else await step.in_thread(run)
-    if type(result) in _VALUES:
+    ports = result if type(result) is Outputs else {"out": result}
+    if _VALUES.issuperset(map(type, ports.values())):
         return result
     from levada.workers.results import as_result
 
-    ports = result if type(result) is Outputs else {"out": result}
     return await step.in_thread(lambda: Outputs({port: as_result(value, step.data) for port, value in ports.items()}))
 
 

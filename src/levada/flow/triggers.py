@@ -23,6 +23,7 @@ _ROUTE = re.compile(rf"/?({_SEGMENT}(?:/{_SEGMENT})*)/?", re.ASCII)
 _SECRET = re.compile(rf"{SECRET_PREFIX}([A-Za-z_][\w-]*)")
 _SECRET_CALL = re.compile(r"\b(secret)\s*\(")
 _SIGNATURE_HEADERS = {
+    "token": "X-Token",
     "hmac": "X-Signature",
     "stripe": "Stripe-Signature",
     "shopify": "X-Shopify-Hmac-Sha256",
@@ -102,7 +103,7 @@ class Signed(Settings):
     """The key that the sender signs with, as `secret:NAME`."""
     header: HeaderName = ""
     """Where the signature is. By default `X-Signature`, or the scheme's own."""
-    scheme: Literal["hmac", "stripe", "shopify", "standard"] = "hmac"
+    scheme: Literal["hmac", "stripe", "shopify", "standard", "token"] = "hmac"
 
     def __post_init__(self) -> None:
         force_setattr(self, "header", self.header or _SIGNATURE_HEADERS[self.scheme])

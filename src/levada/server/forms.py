@@ -10,6 +10,7 @@ from levada.data.values import as_text, from_json, parse_boolean, parse_number
 from levada.flow.model import CheckedFlow
 from levada.node import Reply
 from levada.problems import Failure
+from levada.server.callers import RUN_HEADER
 from levada.server.pages import page
 
 ONCE_FIELD = "levada-once"
@@ -103,4 +104,5 @@ def form_page(flow: CheckedFlow, sent: dict[str, Any] | None = None, complaint: 
 
 
 def receipt_page(flow: CheckedFlow, run_id: str) -> Reply:
-    return page(flow.name, f"<p>Received. The reference is <code>{run_id}</code>.</p>", 202)
+    shown = page(flow.name, f"<p>Received. The reference is <code>{run_id}</code>.</p>", 202)
+    return shown._replace(headers=shown.headers | {RUN_HEADER: run_id})

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from functools import lru_cache
 from hashlib import sha256
@@ -23,9 +24,7 @@ from levada.server.pages import HOOKS
 from levada.server.replies import Refusal, read_body
 from levada.server.service import Overloaded, Service, Unavailable
 
-CREDENTIAL_HEADERS = frozenset(
-    {"authorization", "proxy-authorization", "cookie", "api-key", "x-api-key", "x-auth-token"}
-)
+_CREDENTIAL = re.compile(r"authorization|cookie|api-?key|secret|password|token|jwt")
 FORM_REPLY_SECONDS = 30
 _SOON = {"retry-after": "1"}
 
@@ -82,11 +81,13 @@ class Hooks:
             signatures.verify(signed, secret, headers, body, self._service.engine.clock.now())
         trigger = {
             "method": scope["method"],
-            "headers": {name: value for name, value in headers.items() if name not in CREDENTIAL_HEADERS},
+            "headers": {name: value for name, value in headers.items() if not _is_credential(name)},
             "query": parse_fields(scope["query_string"]) if scope["query_string"] else {},
             "body": await parse_body(body, headers),
         }
-        once = _once(_dedupe_value(webhook, trigger) or headers.get("idempotency-key"))
+        once = _once(
+            f"{webhook.method} {webhook.path}", _dedupe_value(webhook, trigger) or headers.get("idempotency-key")
+        )
         if hook.replies:
             return await submit_and_wait(self._service, hook.flow, trigger, once, webhook.reply_timeout)
         return accepted_reply((await self._service.submit(hook.flow, trigger, once=once)).run_id)
@@ -102,7 +103,8 @@ class Hooks:
         if not headers.get("content-type", "").lower().startswith(FORM_TYPES):
             raise Refusal(415, f"a form is sent as {' or '.join(FORM_TYPES)}", "invalid_request")
         sent = await parse_body(await read_body(receive), headers) or {}
-        input, once = forms.input_from(hook.flow, sent), _once(as_text(sent.get(forms.ONCE_FIELD)))
+        input = forms.input_from(hook.flow, sent)
+        once = _once(f"form {hook.trigger.path}", as_text(sent.get(forms.ONCE_FIELD)))
         try:
             if hook.replies:
                 return await submit_and_wait(self._service, hook.flow, input, once, FORM_REPLY_SECONDS)
@@ -136,6 +138,11 @@ def _dedupe_value(webhook: Webhook, trigger: dict[str, Any]) -> str | None:
         raise Invalid(f'the request does not fit "dedupe_expression": {failure.message}') from None
 
 
-def _once(key: str | None) -> str | None:
-    """Of one length, whatever the caller sent."""
-    return f"hook:{sha256(key.encode()).hexdigest()}" if key else None
+def _once(way_in: str, key: str | None) -> str | None:
+    """A key belongs to one way into a flow, so that callers of an open one cannot use up another's."""
+    return f"hook:{way_in}:{sha256(key.encode()).hexdigest()}" if key else None
+
+
+@lru_cache(maxsize=1024)
+def _is_credential(header: str) -> bool:
+    return _CREDENTIAL.search(header) is not None

@@ -1,4 +1,4 @@
-"""Signed webhooks. Every scheme is HMAC-SHA256; they differ in what is signed and how it is written."""
+"""Signed webhooks. The schemes differ in what HMAC-SHA256 signs and how it is written; `token` signs nothing."""
 
 import hmac
 from base64 import b64decode, b64encode
@@ -22,8 +22,7 @@ class _Claim(NamedTuple):
 
 def verify(signed: Signed, secret: str, headers: Headers, body: bytes, now: float) -> None:
     """Also takes the signature out of the headers."""
-    usual_header, read_claim = _SCHEMES[signed.scheme]
-    header = signed.header or usual_header
+    header, read_claim = signed.header, _SCHEMES[signed.scheme]
     written = headers.pop(header.lower(), None)
     if not written:
         raise Refusal(401, f"the header {header} is missing", "auth")
@@ -68,9 +67,10 @@ def _tagged(parts: list[str], tag: str) -> list[str]:
     return [part.removeprefix(tag) for part in parts if part.startswith(tag)]
 
 
-_SCHEMES: dict[str, tuple[str, Callable[[str, str, Headers, bytes], _Claim]]] = {
-    "hmac": ("X-Signature", _plain),
-    "shopify": ("X-Shopify-Hmac-Sha256", _shopify),
-    "stripe": ("Stripe-Signature", _stripe),
-    "standard": ("Webhook-Signature", _standard),
+_SCHEMES: dict[str, Callable[[str, str, Headers, bytes], _Claim]] = {
+    "hmac": _plain,
+    "shopify": _shopify,
+    "stripe": _stripe,
+    "standard": _standard,
+    "token": lambda secret, written, headers, body: _Claim(secret, [written]),
 }

@@ -21,7 +21,7 @@ from levada.store.runs import RunRow, RunStatus
 routes = Routes()
 
 MOST_RUNS_SEARCHED = 1000
-Before = Annotated[str, msgspec.Meta(description="The `next` of the page before.")]
+Before = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{23}$", description="The `next` of the page before.")]
 
 
 class RunId(TypedDict):
