@@ -10,6 +10,7 @@ from levada.engine.failures import as_failure
 from levada.engine.fusion import keep_tables
 from levada.flow.syntax import Retry
 from levada.node import Outputs
+from levada.workers import printing
 
 if TYPE_CHECKING:
     from levada.engine.step import StepRun
