@@ -5,6 +5,7 @@ Another machine may not see that lock, so an owner also counts as alive while it
 
 import fcntl
 import os
+import threading
 from functools import cached_property
 from pathlib import Path
 
@@ -21,12 +22,16 @@ class Owners:
         self._name = name
         self._folder = folder
         self._descriptor: int | None = None
+        self._taking = threading.Lock()
 
     @cached_property
     def me(self) -> str:
-        self._folder.mkdir(exist_ok=True)
-        self._descriptor = os.open(self._folder / self._name, os.O_CREAT | os.O_RDWR, 0o600)
-        fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+        # Two threads may get here at once, and the second would wait for ever for the lock that the first holds.
+        with self._taking:
+            if self._descriptor is None:
+                self._folder.mkdir(exist_ok=True)
+                self._descriptor = os.open(self._folder / self._name, os.O_CREAT | os.O_RDWR, 0o600)
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX)
         return self._name
 
     def is_alive(self, name: str | None) -> bool:
