@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from levada.engine.recovery import Resumption
 from levada.problems import Failure, Invalid
-from levada.store.runs import RunRow
+from levada.store.runs import RunRow, Runs
 
 if TYPE_CHECKING:
     from levada.engine.run import ActiveRun
@@ -58,7 +58,8 @@ async def _adopt_if_orphaned(run: "ActiveRun", row: RunRow, tried: dict[str, obj
     store = engine.store
     if store.owners.is_alive(row.owner):
         return
-    news = row.owner, store.signals.of([row.id]), row.wake_at is not None and row.wake_at <= run.clock.now()
+    signals = store.signals.of(_with_open_children(store.runs, row.id))
+    news = row.owner, signals, row.wake_at is not None and row.wake_at <= run.clock.now()
     root = store.runs.root_of(row)
     if tried.get(row.id) != news and root.ended_at is None and not store.owners.is_alive(root.owner):
         tried[row.id] = news
@@ -66,3 +67,8 @@ async def _adopt_if_orphaned(run: "ActiveRun", row: RunRow, tried: dict[str, obj
             await engine.resume(root, Resumption())
         except Invalid as invalid:
             run.log("", f"run {root.id} is ahead and cannot be resumed here, so cancel it: {invalid}", "warning")
+
+
+def _with_open_children(runs: Runs, run_id: str) -> list[str]:
+    children = (child.id for child in runs.children(run_id) if child.ended_at is None)
+    return [run_id, *(each for child in children for each in _with_open_children(runs, child))]
