@@ -2,27 +2,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+SERVICES := $(patsubst tests/services/install/%.sh,.services/%/installed,$(wildcard tests/services/install/*.sh))
 
-.PHONY: run test lint docs bench pin containers postgresql
+.PHONY: run test lint docs bench pin services debian
 
 run: .venv/installed  ## Run an example flow
 	$(BIN)/levada run examples/revenue/revenue.yaml
 
-test: lint containers postgresql  ## Lint, type-check and test
+test:  ## Lint, type-check and test
+	$(MAKE) --no-print-directory --jobs 4 --output-sync lint services
 	$(BIN)/pytest --numprocesses auto
 
-containers:  ## As root on Debian, install what the container tests need; elsewhere they skip without it
-	@if ! (command -v podman && command -v runc && dpkg -s busybox-static) >/dev/null 2>&1 \
-		&& [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then \
+services: debian $(SERVICES)  ## Install the servers that the tests start. Outside CI, tests skip without theirs
+
+debian:
+	@packages=$$(cat tests/services/debian.txt); \
+	if [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ] && ! dpkg -s $$packages >/dev/null 2>&1; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
-			apt-get install -qq --no-install-recommends podman runc busybox-static; \
+			apt-get install -qq --no-install-recommends $$packages >/dev/null; \
 	fi
 
-postgresql:  ## As root on Debian, install the server that the store's tests start; elsewhere they skip without it
-	@if ! (command -v initdb || ls /usr/lib/postgresql/*/bin/initdb) >/dev/null 2>&1 \
-		&& [ "$$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then \
-		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends postgresql; \
-	fi
+.services/%/installed: tests/services/install/%.sh | debian .venv/installed-dev
+	rm -rf $(@D) && mkdir -p $(@D)
+	(cd $(@D) && PATH="$(CURDIR)/$(BIN):$$PATH" bash -euo pipefail $(CURDIR)/$<) && touch $@ \
+		|| { echo "$* could not be installed"; [ "$$CI" != true ]; }
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import probe
 import pytest
-from postgres_server import running_postgres
+from services.postgres import running_postgres
 
 import levada
 from levada.sdk.engines import close_stores

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from processes import engine_to_kill, eventually, written
+from services.running import needs
 from steps import flow_file, run_step
 
 import levada
@@ -51,9 +52,8 @@ def write_image(path):
 
 @pytest.fixture(scope="module")
 def service():
-    if missing := [name for name in ("podman", "runc", "busybox") if not shutil.which(name)]:
-        refuse = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        refuse(f"needs {', '.join(missing)}: on Debian, podman, runc and busybox-static")
+    for name in ("podman", "runc", "busybox"):
+        needs(shutil.which(name), name)
     # A socket's path must be short, and pytest's folders are not.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         podman = Podman(Path(folder))

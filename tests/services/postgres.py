@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from services.running import needs
 
 
 class PostgresServer:
@@ -51,10 +52,9 @@ class PostgresServer:
 @contextmanager
 def running_postgres():
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(Path(__file__).parents[1])
+        patch.syspath_prepend(Path(__file__).parents[2])
         from benchmarks import postgresql
-    if not (programs := postgresql.programs()):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("PostgreSQL's initdb is not installed")
+    programs = needs(postgresql.programs(), "PostgreSQL")
     # The server's own user may have no way into the checkout.
     postgresql.WORK = Path(tempfile.gettempdir())
     with postgresql.server(programs) as url:
