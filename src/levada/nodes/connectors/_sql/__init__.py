@@ -1,0 +1,1 @@
+"""The SQL connectors: one reader, one writer, and a dialect for each kind of database."""
