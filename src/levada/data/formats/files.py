@@ -31,7 +31,7 @@ class File(NamedTuple):
 
 def read_files(files: Sequence[File], options: ReadOptions, is_glob: bool = False) -> Any:
     """One value, or rows. Text and bytes give a row a file if they were asked for by a glob."""
-    found = _common_format(files, options)
+    found = common_format(files, options)
     with ExitStack() as copies:
         files = [_unpacked(file, found, options, copies) for file in files]
         try:
@@ -75,7 +75,7 @@ def scratch_file(path: Path | None = None) -> Iterator[Path]:
         path.unlink(missing_ok=True)
 
 
-def _common_format(files: Sequence[File], options: ReadOptions) -> Format:
+def common_format(files: Sequence[File], options: ReadOptions) -> Format:
     found = format_of(files[0].name, options.file_format)
     for file in files:
         if format_of(file.name, options.file_format) is not found:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from levada.data.disk import draft_folder, exchange, replacing, sync, taking_turns
 from levada.node import Context, Failure
-
-MANIFEST = ".levada-files"
+from levada.nodes._file_content import MANIFEST, check_no_rivals
 
 
 @contextmanager
@@ -41,12 +40,7 @@ def _publish(draft: Path, path: Path, new: set[str]) -> None:
         return
     present = _files(path)
     old = _listed(path) & present
-    # Another's partitions would be read as part of ours.
-    columns = {name.partition("=")[0] + "=" for name in new}
-    rivals = {name for name in present - old if name.startswith(tuple(columns))}
-    if clash := rivals & new if (path / MANIFEST).exists() else rivals:
-        message = f'cannot write {path}: it holds "{min(clash)}", which Levada did not write'
-        raise Failure(f"{message}; move that away, or write to another folder", "invalid_config")
+    check_no_rivals(path, present - old, new, (path / MANIFEST).exists())
     shutil.copymode(path, draft)
     if old and present == old and exchange(draft, path):
         for latecomer in _files(draft) - old:

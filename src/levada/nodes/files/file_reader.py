@@ -7,25 +7,20 @@ from typing import Any
 from levada.data.disk import PastStamp, disk_failure
 from levada.data.formats.files import File, parse, read_files
 from levada.data.formats.options import ReadOptions
-from levada.data.formats.registry import written_format
-from levada.data.values import as_text, parse_boolean
-from levada.node import Context, Data, Effect, Example, FilePath, Node, Outputs, PositiveInt, Record, Table
+from levada.node import Context, Data, Effect, Example, FilePath, Outputs, Record, Table
+from levada.nodes._file_source import FileSource
 from levada.nodes.files._matches import check_local, find, may_fill_later, not_found
 
 Found = dict[str, os.stat_result]
 _NOTE = "files"
 
 
-class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
+class FileReader(FileSource, type="file_reader", effect="read"):
     """Read a file or all that match a glob, or parse the input. Tabular formats give one table, and others a value."""
 
     path: FilePath | None = None
     """A file, or a glob such as `inbox/**/*.csv`, whose files are joined by column name, in name order.
     Without it the input, text or bytes, is parsed as `file_format`."""
-    incremental: bool = False
-    """Read only the files that are new or have changed since the last successful run. None gives an empty list."""
-    max_files: PositiveInt | None = None
-    """Read only the first so many files. With `incremental` the rest are left for later runs."""
 
     ports = {
         "out": "A table or a value. A glob of text or bytes gives rows `{path, content}`.",
@@ -45,18 +40,7 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
     def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
         if config.get("path") is None and not inputs:
             raise ValueError('needs a "path", or an input to parse under "from"')
-        if "{{" in as_text(config.get("incremental")):
-            raise ValueError('needs "incremental" to be true or false, not a template')
-
-    @classmethod
-    def gives_table(cls, config: Mapping[str, Any]) -> bool:
-        if not (found := written_format(config)) or found.is_content:
-            return False
-        return not found.is_document or bool(config.get("record_element")) or _is_set(config, "as_table")
-
-    @classmethod
-    def keeps_state(cls, config: Mapping[str, Any]) -> bool:
-        return _is_set(config, "incremental")
+        super().check_step(config, inputs, has_body)
 
     def step_effect(self) -> Effect:
         return "pure" if self.path is None else "read"
@@ -92,11 +76,8 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
         pattern, names = context.notes.get(_NOTE, (None, ()))
         if pattern == path.pattern and all(name in found for name in names):
             return {name: found[name] for name in names}
-        seen = (context.kept or {}) if self.incremental else {}
-        due = [(name, status) for name, status in found.items() if seen.get(name) != _version(status)]
-        if self.max_files and len(due) > self.max_files:
-            context.log(f'"max_files" leaves {len(due) - self.max_files:,} of {len(due):,} files unread')
-        return dict(due[: self.max_files])
+        due = self.due({name: _version(status) for name, status in found.items()}, context)
+        return {name: found[name] for name in due}
 
     examples = [
         Example(
@@ -117,10 +98,6 @@ class FileReader(Node, ReadOptions, type="file_reader", effect="read"):
         ),
         Example({"file_format": "csv"}, given="sku;price\nA1;2,5\n", out=[{"sku": "A1", "price": 2.5}]),
     ]
-
-
-def _is_set(config: Mapping[str, Any], name: str) -> bool:
-    return bool(parse_boolean(as_text(config.get(name))))
 
 
 def _stamp(table: Table, found: Found) -> None:

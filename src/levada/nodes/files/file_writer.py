@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from levada.data.disk import disk_failure, replacing
 from levada.data.formats.files import File, write_file
-from levada.data.formats.options import Sheets, WriteOptions
+from levada.data.formats.options import WriteOptions
 from levada.data.formats.registry import Format, format_of, written_format
-from levada.node import Context, Data, Example, Failure, FilePath, Inputs, NameList, Node, Record, Rows, as_rows
+from levada.node import Context, Data, Example, Failure, FilePath, Inputs, NameList, Node, Record, Rows
+from levada.nodes._file_content import check_suited, content_of
 from levada.nodes.files._matches import check_local
 
 
@@ -34,16 +35,14 @@ class FileWriter(Node, WriteOptions, type="file_writer", effect="write"):
     @classmethod
     def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
         if found := written_format(config):
-            _check_suited(found, config.get("mode"), inputs > 1, bool(config.get("partition_by")))
+            _check_appends(found, config.get("mode"))
+            check_suited(found, inputs > 1, bool(config.get("partition_by")))
 
     def run(self, inputs: Inputs, context: Context) -> Record:
         path = self.path.path
-        found, is_named = format_of(path.name, self.file_format), list(inputs) != ["in"]
-        _check_suited(found, self.mode, is_named, bool(self.partition_by))
-        if is_named:
-            data: Data = Sheets({name: as_rows(rows, f'the input "{name}"') for name, rows in inputs.items()})
-        else:
-            data = as_rows(inputs["in"]) if found.needs_rows or self.partition_by else inputs["in"]
+        found = format_of(path.name, self.file_format)
+        _check_appends(found, self.mode)
+        data = content_of(inputs, found, bool(self.partition_by))
         try:
             if self.partition_by:
                 rows, size = self._partition(data, self.partition_by, path, context)
@@ -100,17 +99,10 @@ class FileWriter(Node, WriteOptions, type="file_writer", effect="write"):
     ]
 
 
-def _check_suited(found: Format, mode: object, has_named_inputs: bool, is_partitioned: bool) -> None:
-    kind = f"a {found.extensions[0]} file"
+def _check_appends(found: Format, mode: object) -> None:
     if mode == "append" and not found.appends:
         advice = "use CSV, TSV, JSON Lines or text, or write a new file each time"
-        raise Failure(f"cannot append to {kind}; {advice}", "invalid_config")
-    if has_named_inputs and (is_partitioned or not found.has_sheets):
-        what = "partitions" if is_partitioned else kind
-        advice = 'only XLSX has sheets, so name one step under "from", or join them with a merge step'
-        raise Failure(f"cannot write named inputs to {what}; {advice}", "invalid_config")
-    if is_partitioned and found.is_content:
-        raise Failure(f'cannot have "partition_by" for {kind}, which has no columns', "invalid_config")
+        raise Failure(f"cannot append to a {found.extensions[0]} file; {advice}", "invalid_config")
 
 
 def _check_replaceable(path: Path) -> None:
