@@ -91,3 +91,44 @@ def test_long_results_of_a_loop_do_not_put_a_secret_on_the_disk(secret, run_flow
     flow = "steps: {a: {type: loop, from: trigger, config: {body_expression: secret('api-key')}}}\noutput: '{{ a }}'"
     assert run_flow(flow, [1, 2, 3]).output == [VALUE] * 3
     assert not stored_anywhere(home)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        """{type: column_mapper, from: rows, config: {mappings: [{target: key, expression: 'secret("api-key")'}]}}""",
+        """{type: sql_transform, from: rows, config: {query: 'SELECT n, {{ secret("api-key") }} AS key FROM input'}}""",
+    ],
+    ids=["expression", "query"],
+)
+def test_a_table_that_holds_a_secret_is_spooled_encrypted(marked, secret, cli, write_flow, home, tmp_path):
+    (tmp_path / "rows.csv").write_text("n\n" + "\n".join(map(str, range(70_000))))
+    flow = write_flow(f"""
+        steps:
+          rows: {{type: file_reader, config: {{path: rows.csv}}}}
+          marked: {marked}
+          ask: {{type: human_approval, from: marked}}
+          save: {{type: file_writer, from: ask.approved, config: {{path: out.jsonl}}}}
+        output: "{{{{ ports.ask.approved[40000].n }}}}"
+    """)
+    run_id = json.loads(cli("run", flow, "--json").stdout)["run_id"]
+    spools = list(home.rglob("*.parquet"))
+    assert b"PARE" in {spool.read_bytes()[-4:] for spool in spools}
+    assert not stored_anywhere(home)
+
+    cli("approve", run_id, "ask")
+    assert json.loads(cli("resume", run_id, "--json").stdout)["output"] == 40_000
+    rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert rows == [{"n": n, "key": VALUE} for n in range(70_000)]
+    assert not stored_anywhere(home)
+
+
+def test_a_wrong_guess_is_mended_on_the_way_to_an_encrypted_spool(secret, run_flow, tmp_path):
+    (tmp_path / "rows.csv").write_text("n\n" + "1\n" * 200_000 + "2.75\n")
+    run = run_flow("""
+        steps:
+          rows: {type: file_reader, config: {path: rows.csv}}
+          marked: {type: column_mapper, from: rows, config: {mappings: [{target: k, expression: 'secret("api-key")'}]}}
+        output: "{{ marked[200000].n }}"
+    """)
+    assert run.output == 2.75

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from levada.data.columns import Column, Relation, Select, Term, quote
@@ -41,15 +40,16 @@ def fresh(prefix: str) -> str:
 
 @dataclass(frozen=True)
 class Kept:
-    """Batches in an Arrow stream file: a maker of readers that knows how large its rows are."""
+    """Batches in an open Arrow stream file: a maker of readers that knows how large its rows are."""
 
-    path: Path
+    file: "pa.NativeFile"
+    size: int
     row_bytes: int
 
     def __call__(self) -> "pa.RecordBatchReader":
         import pyarrow as pa
 
-        return pa.ipc.open_stream(pa.OSFile(str(self.path)))
+        return pa.ipc.open_stream(self.file.get_stream(0, self.size))
 
 
 class Recipe(NamedTuple):

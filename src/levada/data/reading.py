@@ -132,7 +132,7 @@ class Reading:
 
     def _read_page(self, number: int) -> Page:
         spool = self._table.spool()
-        return _fetch(Table(lambda _: spool.select(number * GROUP_ROWS, (number + 1) * GROUP_ROWS)))
+        return _fetch(Table(lambda builder: spool.select(builder, number * GROUP_ROWS, (number + 1) * GROUP_ROWS)))
 
 
 def _fetch(table: Table) -> Page:

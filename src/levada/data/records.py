@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, groupby, islice, repeat
-from pathlib import Path
-from typing import Any, TypeVar
+from tempfile import TemporaryFile
+from typing import IO, Any, TypeVar
 
 import pyarrow as pa
 
@@ -161,39 +161,39 @@ def to_arrow(records: list[Record]) -> tuple[tuple[Column, ...], pa.Table]:
 
 def spill(records: Iterable[Record]) -> tuple[tuple[Column, ...], Scan]:
     """As `to_arrow`, for records that come once and may not fit in memory."""
-    survey, held, path = Survey(), current_work().new_file(".records"), current_work().new_file(".arrows")
-    passes = chain([_holding(_batched(records), held)], map(_replay, repeat(held)))
-    try:
-        return settle(lambda: map(survey.convert, next(passes)), lambda reader: keep(reader, path))
-    finally:
-        held.unlink(missing_ok=True)
+    survey, work = Survey(), current_work()
+    work.folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryFile(dir=work.folder) as held:
+        passes = chain([_holding(_batched(records), held)], map(_replay, repeat(held)))
+        return settle(lambda: map(survey.convert, next(passes)), keep)
 
 
-def keep(reader: pa.RecordBatchReader, path: Path | None = None) -> Scan:
-    """Put the batches in a file, by default a new one of the run's, to be read any number of times."""
-    path = path or current_work().new_file(".arrows")
-    row_bytes = 0
-    with pa.ipc.new_stream(str(path), reader.schema) as writer:
-        for batch in reader:
-            current_work().checkpoint()
-            writer.write_batch(batch)
-            row_bytes = max(row_bytes, batch.nbytes // max(batch.num_rows, 1))
-    return Kept(path, row_bytes)
+def keep(reader: pa.RecordBatchReader) -> Scan:
+    """Put the batches in a file, to be read any number of times. It has no name, so it ends with its table."""
+    path = current_work().new_file(".arrows")
+    with pa.OSFile(str(path), "wb") as sink:
+        file, row_bytes = pa.OSFile(str(path)), 0
+        path.unlink()
+        with pa.ipc.new_stream(sink, reader.schema) as writer:
+            for batch in reader:
+                current_work().checkpoint()
+                writer.write_batch(batch)
+                row_bytes = max(row_bytes, batch.nbytes // max(batch.num_rows, 1))
+        return Kept(file, sink.tell(), row_bytes)
 
 
-def _holding(batches: Iterable[list[Record]], path: Path) -> Iterator[list[Record]]:
-    with path.open("wb") as file:
-        for records in batches:
-            yield records
-            encoded = codec.encode(records)
-            file.writelines((len(encoded).to_bytes(8), encoded))
+def _holding(batches: Iterable[list[Record]], file: IO[bytes]) -> Iterator[list[Record]]:
+    for records in batches:
+        yield records
+        encoded = codec.encode(records)
+        file.writelines((len(encoded).to_bytes(8), encoded))
 
 
-def _replay(path: Path) -> Iterator[list[Record]]:
-    with path.open("rb") as file:
-        while size := file.read(8):
-            current_work().checkpoint()
-            yield codec.decode(file.read(int.from_bytes(size)))
+def _replay(file: IO[bytes]) -> Iterator[list[Record]]:
+    file.seek(0)
+    while size := file.read(8):
+        current_work().checkpoint()
+        yield codec.decode(file.read(int.from_bytes(size)))
 
 
 def to_records(columns: Sequence[Column], batch: pa.RecordBatch | pa.Table) -> list[Record]:

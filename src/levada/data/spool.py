@@ -3,14 +3,17 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from levada.data.columns import Column, Select, quote, quote_path
 from levada.data.disk import sync
+from levada.data.work import current_work
 
 if TYPE_CHECKING:
     from levada.data.database import Cursor
+    from levada.data.definition import Builder
     from levada.data.plan import Plan
 
 GROUP_ROWS = 32_768
@@ -29,10 +32,17 @@ class Spool(NamedTuple):
     path: Path
     columns: tuple[Column, ...]
     length: int
+    key: str | None = None
+    """What it is encrypted with, if its rows may hold a secret."""
 
-    def select(self, start: int = 0, stop: int | None = None) -> Select:
+    def select(self, builder: "Builder", start: int = 0, stop: int | None = None) -> Select:
         """Its rows, or those from `start` to before `stop`."""
         fields = [(column, _restored(column, f"c{position}")) for position, column in enumerate(self.columns)]
+        if self.key:
+            from levada.data.sealed import read_sealed
+
+            rows = partial(read_sealed, self.path, self.key, start, self.length if stop is None else stop)
+            return Select(fields, f"FROM {builder.arrow(rows)}")
         part = "" if stop is None else f" WHERE file_row_number >= {start} AND file_row_number < {stop}"
         return Select(fields, f"FROM read_parquet({quote_path(self.path)}, hive_partitioning = false){part}")
 
@@ -52,16 +62,25 @@ def copy(
 ) -> Spool:
     """Spool any rows. `query` completes a SELECT over `c0`, `c1`, ..."""
     fields = ", ".join(f"{_stored(column, f'c{at}')} AS c{at}" for at, column in enumerate(columns))
-    options = f"FORMAT parquet, ROW_GROUP_SIZE {GROUP_ROWS}, {GROUP_BYTES}, USE_TMP_FILE false"
-    counted = cursor.execute(
-        f"COPY ({query(f'SELECT {fields or 1}')}) TO {quote(str(path))} ({options})", parameters
-    ).fetchall()
-    # The COPY of a PIVOT gives no count.
-    [(length,)] = counted or cursor.execute(f"SELECT count(*) FROM read_parquet({quote_path(path)})").fetchall()
+    sql = query(f"SELECT {fields or 1}")
+    if key := current_work().spool_key():
+        from levada.data.sealed import write_sealed
+
+        length = write_sealed(path, key, cursor.sql(sql, params=parameters).to_arrow_reader(GROUP_ROWS))
+    else:
+        length = _write_plain(path, cursor, sql, parameters)
     # The run's folder may itself be new.
     for each in (path, path.parent, path.parent.parent):
         sync(each)
-    return Spool(path, columns, length)
+    return Spool(path, columns, length, key)
+
+
+def _write_plain(path: Path, cursor: "Cursor", sql: str, parameters: Any) -> int:
+    options = f"FORMAT parquet, ROW_GROUP_SIZE {GROUP_ROWS}, {GROUP_BYTES}, USE_TMP_FILE false"
+    counted = cursor.execute(f"COPY ({sql}) TO {quote(str(path))} ({options})", parameters).fetchall()
+    # The COPY of a PIVOT gives no count.
+    [(length,)] = counted or cursor.execute(f"SELECT count(*) FROM read_parquet({quote_path(path)})").fetchall()
+    return int(length)
 
 
 def _stored_type(column: Column) -> str:

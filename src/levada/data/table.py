@@ -61,7 +61,7 @@ class Table(Lazy):
     @classmethod
     def from_spool(cls, spool: Spool) -> "Table":
         """Does not block, and loads no library."""
-        table = cls(lambda _: spool.select())
+        table = cls(spool.select)
         table.spooled, table.known_length, table.computed = spool, spool.length, True
         return table
 
@@ -125,7 +125,7 @@ class Table(Lazy):
                 path.unlink(missing_ok=True)
                 raise
             with holding(self._changing):
-                self.recipe, self._definition = Recipe(lambda _: spool.select()), None
+                self.recipe, self._definition = Recipe(spool.select), None
                 self.spooled, self.known_length = spool, spool.length
             return spool
 

@@ -21,11 +21,17 @@ class Work:
     """One stretch of blocking work, in one thread."""
 
     def __init__(
-        self, step: str | None = None, folder: Path | None = None, log: Callable[[str], None] = lambda line: None
+        self,
+        step: str | None = None,
+        folder: Path | None = None,
+        log: Callable[[str], None] = lambda line: None,
+        spool_key: Callable[[], str | None] = lambda: None,
     ) -> None:
         self.step = step
         self.log = log
         """Adds a line to the run's log."""
+        self.spool_key = spool_key
+        """Gives the key to encrypt a spool with, if its rows may hold a secret."""
         self.cancelled = False
         self._folder = folder
         self._interrupts: list[Callable[[], None]] = []

@@ -190,7 +190,8 @@ class StepContext(RunNames, Context):
     async def in_thread(self, function: Callable[[], T]) -> T:
         self.threads += 1
         try:
-            return await self.run.engine.threads.call(function, Work(self.path, self.run.files, self.log))
+            work = Work(self.path, self.run.files, self.log, self.run.journal.spool_key)
+            return await self.run.engine.threads.call(function, work)
         finally:
             self.threads -= 1
             self.run.stirred()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from levada.data.values import kind_of
 from levada.engine.decide import are_live
 from levada.expressions import Environment, Expression, Missing
-from levada.flow.model import Reader
+from levada.flow.model import Reader, Step
 from levada.node.reading import Lenient
 from levada.problems import suggest
 
@@ -79,7 +79,11 @@ class RunNames(Environment):
         return shake_256(self.seed + self._draws.to_bytes(8)).digest(size)
 
     def secret(self, name: str) -> str:
-        return self.scope.run.secret(name)
+        run, reader = self.scope.run, self.reader
+        # A connector sends its secrets away. What it may get back is seen when its output is journaled.
+        if not (isinstance(reader, Step) and reader.node.declaration.category == "connectors"):
+            run.mask.is_in_data = True
+        return run.secret(name)
 
 
 class ResultNames(RunNames, Lenient):

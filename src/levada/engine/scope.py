@@ -107,7 +107,8 @@ class Scope:
         names = ResultNames(self, result)
         if self.lazy.isdisjoint(result.names) and not result.loops:
             return result.value.fill(names)
-        return await self.run.engine.threads.call(lambda: keep(result.value.fill(names)), Work(None, self.run.files))
+        work = Work(None, self.run.files, spool_key=self.run.journal.spool_key)
+        return await self.run.engine.threads.call(lambda: keep(result.value.fill(names)), work)
 
     def blame(self, failure: Failure) -> bool:
         """Fail the table step that caused a failure which its reader met, if it is one of this scope's."""

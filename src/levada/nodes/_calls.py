@@ -50,8 +50,8 @@ async def _in_thread(context: Context, function: Callable[..., Any], *arguments:
 async def _in_worker(context: Context, function: Callable[..., Any], data: Any, *arguments: Any) -> Any:
     from levada.workers import crossing, lease
 
-    files, sent = await context.in_thread(lambda: (current_work().folder, crossing.leaving(data)))
+    work, sent = await context.in_thread(lambda: (current_work(), crossing.leaving(data)))
     async with lease(context.log) as worker:
-        result = await worker.call(crossing.apply, function, files, sent, *arguments)
+        result = await worker.call(crossing.apply, function, work.folder, work.spool_key(), sent, *arguments)
     # A table belongs to the step in whose thread it is made.
     return await context.in_thread(partial(crossing.arrived, result)) if isinstance(result, tuple) else result

@@ -67,16 +67,17 @@ def extend_lazy(value: Table | Items, folder: Path) -> Any:
         return codec.Extension(_ITEMS, codec.encode([_adopt(value.path, folder), value.chunks, value.step]))
     if value.spooled is None:
         return codec.Extension(_UNSPOOLED_TABLE, codec.encode(Unspooled.of(value).files))
-    path, columns, length = value.spooled
-    return codec.Extension(_SPOOLED_TABLE, codec.encode([_adopt(path, folder), msgspec.to_builtins(columns), length]))
+    path, columns, length, key = value.spooled
+    parts = [_adopt(path, folder), msgspec.to_builtins(columns), length]
+    return codec.Extension(_SPOOLED_TABLE, codec.encode([*parts, key] if key else parts))
 
 
 def restore(code: int, data: bytes, folder: Path) -> Any:
     if code == _UNSPOOLED_TABLE:
         return Unspooled(tuple(Stamp(*stamp) for stamp in codec.decode(data)))
     if code == _SPOOLED_TABLE:
-        name, columns, length = codec.decode(data)
-        return Table.from_spool(Spool(folder / name, msgspec.convert(columns, tuple[Column, ...]), length))
+        name, columns, length, *key = codec.decode(data)
+        return Table.from_spool(Spool(folder / name, msgspec.convert(columns, tuple[Column, ...]), length, *key))
     if code == _ITEMS:
         name, chunks, step = codec.decode(data)
         return Items(folder / name, [Chunk(*chunk) for chunk in chunks], step)

@@ -80,7 +80,14 @@ class Journal:
         if not isinstance(value, Table | Items):
             return codec.extend(value)
         self._met_lazy = True
+        if isinstance(value, Table) and value.spooled and value.spooled.key:
+            self.mask.add(value.spooled.key)
         return entries.extend_lazy(value, self._committer.runs.folder(self.row.id))
+
+    def spool_key(self) -> str | None:
+        """The key for the run's spools, once a secret may have got into its data. For any thread."""
+        mask = self.mask
+        return mask.spool_key if mask.secrets and (mask.found_in(bytes(self.unsaved)) or mask.is_in_data) else None
 
     def flush(self) -> None:
         """Have all that is unsaved committed soon."""

@@ -1,9 +1,11 @@
 """The secrets that a run has met: hidden in what is shown, and encrypted in what is stored."""
 
 import json
+import os
 import re
 from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -21,6 +23,9 @@ _SEALED = b"\xc1"
 class Mask:
     """Secrets may be added from any thread."""
 
+    is_in_data = False
+    """A secret has been given to a step that may put it in its output, or has been seen in one."""
+
     def __init__(self, cipher: Cipher) -> None:
         self.secrets: dict[str, list[str]] = {}
         """Each with its forms."""
@@ -31,6 +36,13 @@ class Mask:
             # A key that cannot be had must fail the step that needs the secret, not a commit later on.
             self._cipher.seal(b"")
             self.secrets = self.secrets | {secret: list(dict.fromkeys(_forms(secret)))}
+
+    @cached_property
+    def spool_key(self) -> str:
+        """A secret like the others, so the entry that names a spool and its key is itself encrypted."""
+        key = os.urandom(32).hex()
+        self.add(key)
+        return key
 
     def hide(self, text: str) -> str:
         forms = sorted((form for forms in self.secrets.values() for form in forms), key=len, reverse=True)
@@ -60,13 +72,16 @@ class Mask:
 
     def seal(self, data: bytes) -> bytes:
         """Encrypt encoded values if they hold a secret. Whoever opens them learns what to hide."""
-        found = self.found_in(data)
-        return _SEALED + self._cipher.seal(codec.encode([found, data])) if found else data
+        if not (found := self.found_in(data)):
+            return data
+        self.is_in_data = True
+        return _SEALED + self._cipher.seal(codec.encode([found, data]))
 
     def open(self, stored: bytes) -> bytes:
         if not stored.startswith(_SEALED):
             return stored
         found, data = codec.decode(self._cipher.open(stored[len(_SEALED) :]))
+        self.is_in_data = True
         for secret in found:
             self.add(secret)
         return bytes(data)

@@ -20,6 +20,6 @@ def arrived(data: Any) -> Any:
     return Table.from_spool(data) if isinstance(data, Spool) else data
 
 
-def apply(function: Callable[..., Any], files: Path, data: Any, *arguments: Any) -> Any:
+def apply(function: Callable[..., Any], files: Path, key: str | None, data: Any, *arguments: Any) -> Any:
     """In the worker."""
-    return Work(folder=files).run(lambda: leaving(function(arrived(data), *arguments)))
+    return Work(folder=files, spool_key=lambda: key).run(lambda: leaving(function(arrived(data), *arguments)))

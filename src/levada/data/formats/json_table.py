@@ -18,7 +18,6 @@ from levada.data.formats.origins import counted
 from levada.data.records import Survey, check_records, keep, settle
 from levada.data.table import Table
 from levada.data.values import Record, describe, from_json
-from levada.data.work import current_work
 from levada.problems import Failure
 
 _SAMPLE_BYTES = 2**15
@@ -49,7 +48,7 @@ def read_arrays(paths: Sequence[Path], options: ReadOptions, counts: Counts | No
 
 
 def _table(parts: Callable[[], Iterator[_Part]]) -> Table:
-    survey, path = Survey(), current_work().new_file(".arrows")
+    survey = Survey()
 
     def attempt() -> Iterator[pa.RecordBatch]:
         for group in _gathered(parts()):
@@ -63,7 +62,7 @@ def _table(parts: Callable[[], Iterator[_Part]]) -> Table:
             elif records := [record for part in group for record in part.records()]:
                 yield survey.convert(records)
 
-    columns, scan = settle(attempt, lambda reader: keep(reader, path))
+    columns, scan = settle(attempt, keep)
     if not columns:
         return Table.from_records({} for batch in scan() for _ in range(batch.num_rows))
     fields = [(column, f"c{position}") for position, column in enumerate(columns)]

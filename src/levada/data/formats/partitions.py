@@ -123,7 +123,7 @@ def _stretches(spool: Spool, counts: Sequence[int]) -> Iterator[Table]:
     """Short ones are cut from a page in memory, as the file is read a whole row group at a time."""
 
     def between(start: int, stop: int) -> Table:
-        return Table(lambda _: spool.select(start, stop))
+        return Table(lambda builder: spool.select(builder, start, stop))
 
     start = page_start = page_stop = 0
     for count in counts:

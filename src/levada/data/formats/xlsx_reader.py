@@ -12,13 +12,12 @@ from levada.data.formats.xlsx_columns import SheetColumn
 from levada.data.formats.xlsx_sheet import Row, Sheet
 from levada.data.records import keep, settle
 from levada.data.table import Table
-from levada.data.work import current_work
 from levada.problems import Failure, suggest
 
 
 def read_xlsx(paths: Sequence[Path], options: ReadOptions, counts: Counts | None = None) -> Table:
-    sheets, path = _Sheets(options), current_work().new_file(".arrows")
-    columns, scan = settle(lambda: counted(paths, sheets.batches, counts, len), lambda reader: keep(reader, path))
+    sheets = _Sheets(options)
+    columns, scan = settle(lambda: counted(paths, sheets.batches, counts, len), keep)
     fields = [
         (column, "NULL" if column.type == "NULL" else f"c{position}")
         for position, column in enumerate(columns)

@@ -11,7 +11,7 @@ import duckdb
 
 from levada.data import database, spool
 from levada.data.arrow import check_names
-from levada.data.columns import Column, Relation, Select, identifier, quote_path
+from levada.data.columns import Column, Relation, Select, identifier
 from levada.data.database import Cursor
 from levada.data.faults import machine_failure
 from levada.data.lazy import MAX_LOADED_ITEMS
@@ -203,9 +203,11 @@ class _Session:
 
     def _narrow(self, written: spool.Spool, wide: list[bool]) -> Table:
         columns = list(written.columns)
+        plan = Plan(Table.from_spool(written))
         for at in (at for at, is_wide in enumerate(wide) if is_wide):
-            bounds = f"SELECT min(c{at}), max(c{at}) FROM read_parquet({quote_path(written.path)})"
-            columns[at] = narrowed(columns[at], self._cursor.execute(bounds).fetchall()[0])
+            with feeding(plan, self._cursor):
+                [bounds] = self._cursor.execute(plan.sql(f"SELECT min(c{at}), max(c{at})")).fetchall()
+            columns[at] = narrowed(columns[at], bounds)
         return Table.from_spool(written._replace(columns=tuple(columns)))
 
 

@@ -76,13 +76,9 @@ class TextChunker(Node, type="text_chunker", effect="pure", quick=True):
         given = rows.batches()
         fields = [pa.field("text", pa.string()) if field.name == "text" else field for field in given.schema]
         schema = pa.schema([*fields, *(pa.field(name, pa.int64()) for name in _PLACE)])
+        chunks = pa.RecordBatchReader.from_batches(schema, self._batches(given, schema))
         # By way of a file, as a failure that crossed the Arrow C interface would lose its code and step.
-        path = current_work().new_file(".arrows")
-        try:
-            chunks = pa.RecordBatchReader.from_batches(schema, self._batches(given, schema))
-            return Table.from_arrow(keep(chunks, path)())
-        finally:
-            path.unlink(missing_ok=True)
+        return Table.from_arrow(keep(chunks)())
 
     def _batches(self, given: "pa.RecordBatchReader", schema: "pa.Schema") -> "Iterator[Any]":
         """The other fields stay in Arrow, so they keep their types."""
