@@ -17,6 +17,7 @@ from levada.node import Failure
 from levada.nodes.connectors._http.guard import NotPublic, public_socket
 from levada.nodes.connectors._http.request import Request
 from levada.nodes.connectors._http.response import Response
+from levada.nodes.connectors._tls import trusting
 
 IDLE_SECONDS = 4
 """Below the 5 s after which common servers hang up: a write that meets a closing connection is not sent again."""
@@ -30,7 +31,7 @@ class Transport:
 
     def __init__(self, guarded: bool, ca_file: Path | None) -> None:
         self._guarded = guarded
-        self._tls: ssl.SSLContext | bool = _trusting(ca_file) if ca_file else True
+        self._tls: ssl.SSLContext | bool = trusting(ca_file) if ca_file else True
         self._proxies = {} if guarded else getproxies_environment()
 
     async def __aenter__(self) -> Self:
@@ -96,14 +97,6 @@ def _encoded(origin: str) -> str:
         return str(URL(origin))
     except ValueError:
         raise aiohttp.InvalidURL(origin) from None
-
-
-def _trusting(ca_file: Path) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise Failure(f'cannot use "{ca_file}" as "ca_file": {reason}', "invalid_config") from None
 
 
 async def _read(reply: aiohttp.ClientResponse, most_bytes: int) -> bytes:
