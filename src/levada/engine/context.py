@@ -14,9 +14,11 @@ from levada.data.work import Work
 from levada.engine.clock import Timer
 from levada.engine.environment import RunNames
 from levada.engine.fusion import release_file
+from levada.engine.links import send_link
 from levada.engine.result import Question
 from levada.flow.model import Step, kept_by
 from levada.node import Context, Level, Reply
+from levada.node.notices import Notify
 from levada.store import entries
 from levada.store.history import StepRecord
 
@@ -105,11 +107,14 @@ class StepContext(RunNames, Context):
         if moment.timestamp() > self.run.clock.now():
             await self.park(moment.timestamp())
 
-    async def ask(self, question: str, until: datetime | None) -> dict[str, Any] | None:
+    async def ask(self, question: str, until: datetime | None, notify: Notify | None = None) -> dict[str, Any] | None:
         answer = partial(self.run.engine.store.signals.get, self.run.id, self.path)
         if "answer" not in self.notes:
+            question, deadline = self.run.masked(question), until.timestamp() if until else None
+            if notify and answer() is None:
+                await send_link(self, question, deadline, notify)
             if answer() is None:
-                await self.park(until.timestamp() if until else None, self.run.masked(question))
+                await self.park(deadline, question)
             self.note("answer", answer())
         decision: dict[str, Any] | None = self.notes["answer"]
         return decision

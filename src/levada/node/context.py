@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 from levada.data.items import Collector
 from levada.data.work import current_work
 from levada.expressions import Environment
+from levada.node.notices import Notify
 from levada.node.setting_types import Rate
 
 T = TypeVar("T")
@@ -129,8 +130,11 @@ class Context(Environment):
         """Wait durably. Work the moment out from `now()`, which a resumed step sees unchanged."""
         raise NotImplementedError
 
-    async def ask(self, question: str, until: datetime | None) -> dict[str, Any] | None:
-        """Wait durably for a person. Gives `{decision, by, at, comment}`, or None if the time ran out."""
+    async def ask(self, question: str, until: datetime | None, notify: Notify | None = None) -> dict[str, Any] | None:
+        """Wait durably for a person. Gives `{decision, by, at, comment}`, or None if the time ran out.
+
+        `notify` is called when the question is on the disk, and not again once it has returned. A flow test omits it.
+        """
         raise NotImplementedError
 
     async def body(self, keep_going: bool) -> Body:
