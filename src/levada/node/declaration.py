@@ -62,6 +62,7 @@ class Declaration:
         waits: bool = False,
         joins: bool = False,
         decides: bool = False,
+        responds: bool = False,
         streams: Literal["gives", "passes", "takes"] | None = None,
     ) -> None:
         self.node = node
@@ -79,6 +80,8 @@ class Declaration:
         """It runs unless all its edges are dead, where others are skipped if any is."""
         self.decides = decides
         """Its `out` fires whatever it decides, so a step wired to that alone is likely a slip."""
+        self.responds = responds
+        """It may call `Context.respond`, so whoever starts its flow by a webhook or a form is kept waiting."""
         self.streams = streams
         """What it does with a stream. Its `run` gives a `Stage`, which runs together with those connected to it."""
         self.is_async = inspect.iscoroutinefunction(node.run)
@@ -158,6 +161,12 @@ class Node(Settings, Chainable, metaclass=_NodeType):
     def keeps_state(cls, config: Mapping[str, Any]) -> bool:
         """Whether it uses `Context.keep` with these settings. A flow with such a step runs one at a time."""
         return False
+
+    def acknowledge(self, kept: Any) -> None:
+        """Tell the source what the step has kept. Called in a thread, once that is stored with the run's success.
+
+        A kill may prevent the call, and a failure is only a warning: the next run must go by `Context.kept`.
+        """
 
     def step_effect(self) -> Effect:
         """The effect with these settings."""

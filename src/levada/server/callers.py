@@ -1,7 +1,11 @@
 """Answering the request that started a run."""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+
+from starlette.types import Receive
 
 from levada.engine.run import ActiveRun
 from levada.flow.model import CheckedFlow, Graph
@@ -12,21 +16,23 @@ from levada.server.service import Service
 RUN_HEADER = "levada-run-id"
 _POLICY_HEADER = "content-security-policy"
 _NO_REPLY = Reply(0, {}, b"")
+QUICK_REPLY_SECONDS = 0.05
+"""A reply that comes sooner is spared the cost of watching for its caller to hang up."""
 
 
 def replies(graph: Graph) -> bool:
     """Whether a step of it answers the caller."""
-    return any(
-        step.keys.type == "respond_to_webhook" or (step.body and replies(step.body)) for step in graph.steps.values()
-    )
+    return any(step.node.declaration.responds or (step.body and replies(step.body)) for step in graph.steps.values())
 
 
 def accepted_reply(run_id: str) -> Reply:
     return json_reply(202, {"run_id": run_id}, {RUN_HEADER: run_id})
 
 
-async def submit_and_wait(service: Service, flow: CheckedFlow, input: Any, once: str | None, seconds: float) -> Reply:
-    """The flow's own reply, else what has become of the run by its end or the deadline."""
+async def submit_and_wait(
+    service: Service, flow: CheckedFlow, input: Any, once: str | None, seconds: float, receive: Receive
+) -> Reply:
+    """The flow's own reply, else what has become of the run by its end, the deadline or a hang-up."""
     loop = service.engine.loop
     answer: asyncio.Future[Reply] = loop.create_future()
 
@@ -37,15 +43,27 @@ async def submit_and_wait(service: Service, flow: CheckedFlow, input: Any, once:
     accepted = await service.submit(flow, input, once=once, caller=take)
     if run := accepted.active:
         run.task.add_done_callback(on_stop := lambda _: take())
-        deadline = loop.call_later(seconds, take)
+        quick = min(seconds, QUICK_REPLY_SECONDS)
+        watching = loop.call_later(quick, _watch, receive, seconds - quick, answer, take)
         reply = await answer
-        deadline.cancel()
+        watching.cancel()
         run.task.remove_done_callback(on_stop)
         run.caller = None
         if reply is not _NO_REPLY:
             return _confined(reply, run.id)
     await accepted.saved()
     return (run and _ending(run)) or accepted_reply(accepted.run_id)
+
+
+def _watch(receive: Receive, seconds: float, answer: "asyncio.Future[Reply]", give_up: Callable[[], None]) -> None:
+    async def watch() -> None:
+        with suppress(TimeoutError):
+            # The body has been read, so all that is left to receive is a hang-up.
+            await asyncio.wait_for(receive(), seconds)
+        give_up()
+
+    task = asyncio.create_task(watch())
+    answer.add_done_callback(lambda _: task.cancel())
 
 
 def dismiss_callers(service: Service) -> None:

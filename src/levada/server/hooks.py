@@ -89,7 +89,7 @@ class Hooks:
             f"{webhook.method} {webhook.path}", _dedupe_value(webhook, trigger) or headers.get("idempotency-key")
         )
         if hook.replies:
-            return await submit_and_wait(self._service, hook.flow, trigger, once, webhook.reply_timeout)
+            return await submit_and_wait(self._service, hook.flow, trigger, once, webhook.reply_timeout, receive)
         return accepted_reply((await self._service.submit(hook.flow, trigger, once=once)).run_id)
 
     async def _form(self, hook: Hook, method: str, headers: Headers, receive: Receive) -> Reply:
@@ -107,7 +107,7 @@ class Hooks:
         once = _once(f"form {hook.trigger.path}", as_text(sent.get(forms.ONCE_FIELD)))
         try:
             if hook.replies:
-                return await submit_and_wait(self._service, hook.flow, input, once, FORM_REPLY_SECONDS)
+                return await submit_and_wait(self._service, hook.flow, input, once, FORM_REPLY_SECONDS, receive)
             return forms.receipt_page(hook.flow, (await self._service.submit(hook.flow, input, once=once)).run_id)
         except Invalid as invalid:
             return forms.form_page(hook.flow, sent, str(invalid))

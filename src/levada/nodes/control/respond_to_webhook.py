@@ -13,10 +13,10 @@ _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 _WITHOUT_BODY = (204, 205, 304)
 
 
-class RespondToWebhook(Node, type="respond_to_webhook", effect="read"):
+class RespondToWebhook(Node, type="respond_to_webhook", effect="read", responds=True):
     """Answer the request that started the run, which then goes on.
 
-    With no caller waiting (in a test, after a restart, on a second reply) `responded` is false.
+    With no caller waiting (in a test, after a restart or a hang-up, on a second reply) `responded` is false.
     """
 
     mode: Literal["json", "text", "bytes", "no_body"] | None = None
