@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from typing import Any
 
 from levada.problems import Invalid, suggest
 from levada.store.runs import RunRow
@@ -25,14 +26,21 @@ def answer(store: Store, run_id: str, step: str, approved: bool, by: str | None,
     until = asking[paths[0]].until
     if until is not None and until < time.time():
         raise Invalid(f'the time to answer "{step}" has run out')
+    if not decide(store, run_id, paths[0], approved, by, comment):
+        raise Invalid(f'"{step}" has been answered already')
+
+
+def decide(
+    store: Store, run_id: str, path: str, approved: bool, by: str | None, comment: str | None
+) -> dict[str, Any] | None:
+    """For a step that is known to be asking. Gives what was recorded, or None if another decision came first."""
     decision = {
         "decision": "approved" if approved else "rejected",
         "by": by,
         "at": datetime.now(UTC),
         "comment": comment,
     }
-    if not store.signals.send(run_id, paths[0], decision):
-        raise Invalid(f'"{step}" has been answered already')
+    return decision if store.signals.send(run_id, path, decision) else None
 
 
 def cancel(store: Store, row: RunRow) -> None:

@@ -2,9 +2,11 @@
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from levada.engine.links import LINKS
 from levada.node import Reply
 from levada.server.access import SIGN_IN_PATH, Access, headers_of, refuse_other_origins
 from levada.server.api import make_api
+from levada.server.deciding import answer_link
 from levada.server.hooks import Hooks
 from levada.server.pages import HOOKS, flows_page
 from levada.server.replies import LARGEST_BODY, Refusal, send_reply, too_large
@@ -24,6 +26,9 @@ def make_app(service: Service, token: str, is_loopback: bool = True) -> ASGIApp:
             raise Refusal(431, f"the headers are larger than {LARGEST_HEAD:,} bytes", "limit_exceeded")
         if float(headers.get("content-length", 0)) > LARGEST_BODY:
             raise too_large(LARGEST_BODY)
+        # A link is its own credential, so neither the server's name nor a token matters.
+        if path.startswith(LINKS):
+            return await answer_link(service.store, scope, headers, receive)
         access.refuse_rebinding(headers, scope)
         if path.startswith(HOOKS):
             return await hooks.answer(scope, headers, receive)

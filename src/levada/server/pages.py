@@ -14,6 +14,8 @@ _HEADERS = {
     "content-type": "text/html; charset=utf-8",
     "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
     "cache-control": "no-store",
+    "referrer-policy": "same-origin",
+    "x-robots-tag": "noindex",
 }
 _STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
@@ -22,6 +24,10 @@ label { display: block; margin: 1rem 0; font-weight: 600 }
 small { display: block; font-weight: 400; opacity: .75 }
 input:not([type=checkbox]), select, textarea { display: block; width: 100%; box-sizing: border-box }
 input, select, textarea, button { font: inherit; font-weight: 400; padding: .4rem }
+button { padding: .4rem 1.5rem; margin-right: .5rem; cursor: pointer }
+h1, p, blockquote { overflow-wrap: anywhere }
+h1 { line-height: 1.2 }
+blockquote { margin: 1.5rem 0; padding: .75rem 1rem; border-radius: 4px; background: #8882; white-space: pre-wrap }
 pre { overflow-x: auto }
 [role=alert] { border-left: 4px solid #d33; padding-left: 1rem; white-space: pre-wrap }
 """
@@ -30,7 +36,7 @@ pre { overflow-x: auto }
 def page(title: str, content: str, status: int = 200) -> Reply:
     """`title` is text, and `content` is HTML."""
     html = (
-        '<!doctype html><html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>{content}</html>"
     )
     return Reply(status, _HEADERS, html.encode())

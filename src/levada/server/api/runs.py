@@ -21,6 +21,8 @@ from levada.store.runs import RunRow, RunStatus
 routes = Routes()
 
 MOST_RUNS_SEARCHED = 1000
+LONGEST_NAME = 200
+LONGEST_COMMENT = 10_000
 Before = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{23}$", description="The `next` of the page before.")]
 
 
@@ -80,8 +82,8 @@ class Resume(msgspec.Struct, forbid_unknown_fields=True):
 
 class Decision(msgspec.Struct, forbid_unknown_fields=True):
     approved: bool
-    by: Annotated[str, msgspec.Meta(max_length=200)] | None = None
-    comment: Annotated[str, msgspec.Meta(max_length=10_000)] | None = None
+    by: Annotated[str, msgspec.Meta(max_length=LONGEST_NAME)] | None = None
+    comment: Annotated[str, msgspec.Meta(max_length=LONGEST_COMMENT)] | None = None
 
 
 @routes.add("GET", "/runs")
@@ -145,8 +147,13 @@ def list_approvals(service: Service, before: Before | None = None) -> QuestionPa
     A page covers 1,000 runs that have not ended, so it may be empty and still have a `next`.
     """
     store = service.store
-    rows = [row for row in store.runs.unended() if row.status != "queued" and (before is None or row.id < before)]
-    page = rows[::-1][:MOST_RUNS_SEARCHED]
+    # By id, as a run that comes to rest between the two queries is found by both.
+    rows = {
+        row.id: row
+        for status in ("running", "waiting")
+        for row, _ in store.runs.newest(MOST_RUNS_SEARCHED + 1, status=status, before=before)
+    }
+    page = sorted(rows.values(), reverse=True)[:MOST_RUNS_SEARCHED]
     asked = [each for row in page for each in questions_of(Run.stored(store, row)) if each["run_id"] == row.id]
     return {"approvals": asked, "next": page[-1].id if len(rows) > len(page) else None}
 
