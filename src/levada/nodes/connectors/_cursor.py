@@ -91,25 +91,20 @@ class Cursor:
 
     def _telling_rows(self, rows: Table) -> Callable[[], Numbered]:
         """The rows that can matter, so that Python need not see the many between the least and the greatest."""
-        spool = rows.spool()
-        names = [column.name for column in spool.columns]
-        if self.column not in names:
-            raise NoSuchColumn(self.column, names)
-        column, value = spool.select().fields[names.index(self.column)]
-        if column.type.partition("(")[0] not in _ORDERED_ALIKE:
+        columns = {column.name: column for column in rows.spool().columns}
+        if self.column not in columns:
+            raise NoSuchColumn(self.column, list(columns))
+        if columns[self.column].type.partition("(")[0] not in _ORDERED_ALIKE:
             return partial(enumerate, rows)
-        fields, source = spool.select()[:2]
-        bounds = [(Column("least", column.type), f"min({value})"), (Column("most", column.type), f"max({value})")]
-        ends = Table(lambda _: Select(bounds, source))[0].values()
-        tests = [f"{value} IS NULL", *(f"{value} = {literal(end).sql}" for end in ends)]
         # A name longer than any column's is no column's.
-        place = Column("".join(names) + "#", "BIGINT")
-        telling = Table(lambda _: Select([*fields, (place, "file_row_number")], f"{source} WHERE {' OR '.join(tests)}"))
-        return lambda: ((row.pop(place.name), row) for row in map(dict, telling))
+        place = "".join(columns) + "#"
+        ends = Table(partial(_ends, self.column), rows)[0].values()
+        telling = Table(partial(_at_ends, self.column, ends, place), rows)
+        return lambda: ((row.pop(place), row) for row in telling)
 
     def _without(self, rows: Sequence[Record], repeats: "_Marks") -> Sequence[Record]:
         if isinstance(rows, Table):
-            table = Table(partial(_unmarked, repeats), Table.from_spool(rows.spool()))
+            table = Table(partial(_unmarked, repeats), rows)
             table.spool()
             return table
         fresh = self._context.collector()
@@ -131,6 +126,18 @@ class _Marks:
 
     def __contains__(self, position: int) -> bool:
         return bool(self.bits[position >> 3] & 1 << (position & 7))
+
+
+def _ends(column: str, _: Builder, rows: Relation) -> Select:
+    value = rows.term(column)
+    return Select([(Column(end, value.type), f"{end}({value.sql})") for end in ("min", "max")], f"FROM {rows.sql}")
+
+
+def _at_ends(column: str, ends: Iterable[Any], place: str, _: Builder, rows: Relation) -> Select:
+    value = rows.term(column).sql
+    tests = " OR ".join([f"{value} IS NULL", *(f"{value} = {literal(end).sql}" for end in ends)])
+    numbered = f"(SELECT *, row_number() OVER () - 1 AS place FROM {rows.sql}) AS {rows.alias}"
+    return Select([*rows.fields(), (Column(place, "BIGINT"), "place")], f"FROM {numbered} WHERE {tests}")
 
 
 def _unmarked(marks: _Marks, builder: Builder, rows: Relation) -> Select:
