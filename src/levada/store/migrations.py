@@ -61,6 +61,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (flow, name)
         )""",
     ),
+    ("CREATE INDEX waiting_runs ON runs (status, id) WHERE status = 'waiting'",),
 )
 
 

@@ -36,7 +36,8 @@ _OPEN_OF_FLOW = f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND ended_at IS NUL
 _STARTED_OTHERS = f"{_OPEN_OF_FLOW} AND status IN ('running', 'waiting') AND id != ? LIMIT ?"
 _QUEUED_BEFORE = f"{_OPEN_OF_FLOW} AND status = 'queued' AND id < ? ORDER BY id LIMIT ?"
 _INDEXED_WHERE = {
-    **dict.fromkeys(("queued", "running", "waiting"), "ended_at IS NULL"),
+    **dict.fromkeys(("queued", "running"), "ended_at IS NULL"),
+    "waiting": "status = 'waiting'",
     **dict.fromkeys(("failed", "cancelled"), "status IN ('failed', 'cancelled')"),
 }
 """By status: the condition of the partial index that has its runs, which a query must repeat to use it."""
