@@ -84,3 +84,14 @@ def test_a_token_is_made_at_the_first_start_and_kept_private(serve, home):
 
     assert stat.S_IMODE((home / "token").stat().st_mode) == 0o600
     assert server.call("GET", "/").status == 200
+
+
+def test_a_browser_is_refused_with_a_page_and_a_program_with_json(serve):
+    server = serve({})
+    browser = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
+
+    shown, told = (server.call("GET", "/", headers=headers, token=False) for headers in (browser, {"Accept": "*/*"}))
+
+    assert (shown.status, shown.headers["WWW-Authenticate"]) == (401, "Bearer")
+    assert b"<h1>Unauthorized</h1>" in shown.body
+    assert told.json["error"]["code"] == "auth"

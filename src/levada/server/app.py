@@ -8,7 +8,7 @@ from levada.server.access import SIGN_IN_PATH, Access, headers_of, refuse_other_
 from levada.server.api import make_api
 from levada.server.deciding import answer_link
 from levada.server.hooks import Hooks
-from levada.server.pages import HOOKS, flows_page
+from levada.server.pages import HOOKS, flows_page, refusal_page
 from levada.server.replies import LARGEST_BODY, Refusal, send_reply, too_large
 from levada.server.service import Service
 
@@ -45,7 +45,8 @@ def make_app(service: Service, token: str, is_loopback: bool = True) -> ASGIApp:
         try:
             reply = await answer(scope, receive)
         except Refusal as refusal:
-            reply = refusal.reply()
+            is_a_browser = headers_of(scope).get("accept", "").startswith("text/html,application/xhtml+xml")
+            reply = refusal_page(refusal) if is_a_browser else refusal.reply()
         await (send_reply(send, reply) if reply else api(scope, receive, send))
 
     return app

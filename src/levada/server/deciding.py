@@ -105,6 +105,7 @@ def _standing(store: Store, link: Link) -> Standing:
         # The journal drops the steps of a finished iteration.
         return Standing(closed=_decided(signal) if signal and record is None else _OVER)
     is_expired = link.expires_at < time.time()
+    closed: Closed | None
     if answer := record.notes.get("answer", signal):
         closed = _decided(answer)
     elif "answer" in record.notes:

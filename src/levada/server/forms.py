@@ -32,7 +32,8 @@ class Field:
     def html(self, sent: dict[str, Any] | None) -> str:
         shown = self.schema.get("default") if sent is None else sent.get(self.name)
         hint = f"<small>{escape(self.schema['description'])}</small>" if "description" in self.schema else ""
-        return f"<label>{escape(self.schema.get('title', self.name))} {hint}{self._control(shown)}</label>"
+        title, control = f"<span>{escape(self.schema.get('title', self.name))}</span>", self._control(shown)
+        return f"<label>{control + title + hint if self.kind == 'boolean' else title + hint + control}</label>"
 
     def _control(self, shown: Any) -> str:
         name = f'name="{escape(self.name)}"'

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from html import escape
+from http import HTTPStatus
 from urllib.parse import quote
 
 from levada.flow.model import CheckedFlow
 from levada.node import Reply
 from levada.server.library import Library
+from levada.server.replies import Refusal
 
 HOOKS = "/hooks/"
 
@@ -21,9 +23,12 @@ _STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
 body { max-width: 40rem; margin: 3rem auto; padding: 0 1rem }
 label { display: block; margin: 1rem 0; font-weight: 600 }
+label:has([required]) > span::after { content: " *"; color: #d33 }
 small { display: block; font-weight: 400; opacity: .75 }
 input:not([type=checkbox]), select, textarea { display: block; width: 100%; box-sizing: border-box }
 input, select, textarea, button { font: inherit; font-weight: 400; padding: .4rem }
+[type=checkbox] { margin: 0 .5rem 0 0 }
+[type=file] { padding-left: 0 }
 button { padding: .4rem 1.5rem; margin-right: .5rem; cursor: pointer }
 h1, p, blockquote { overflow-wrap: anywhere }
 h1 { line-height: 1.2 }
@@ -40,6 +45,11 @@ def page(title: str, content: str, status: int = 200) -> Reply:
         f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>{content}</html>"
     )
     return Reply(status, _HEADERS, html.encode())
+
+
+def refusal_page(refusal: Refusal) -> Reply:
+    shown = page(HTTPStatus(refusal.status).phrase, f'<p role="alert">{escape(refusal.message)}</p>', refusal.status)
+    return shown._replace(headers=shown.headers | refusal.headers)
 
 
 def flows_page(library: Library) -> Reply:
