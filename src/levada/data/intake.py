@@ -30,7 +30,8 @@ def from_records(records: Iterable[Record]) -> Table:
 
 
 def from_arrow(source: Any) -> Table:
-    reader = pa.RecordBatchReader.from_stream(source)
+    # Through the C interface, whatever a reader raises would become an ArrowInvalid with a traceback for its text.
+    reader = source if isinstance(source, pa.RecordBatchReader) else pa.RecordBatchReader.from_stream(source)
     schema = pa.schema(field.with_type(scannable(field.type)) for field in reader.schema)
     fields = inbound(schema)
     length = 0
