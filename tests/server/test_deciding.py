@@ -110,6 +110,16 @@ def test_each_iteration_has_a_link_that_decides_it_alone(serve, slack):
     assert len(slack.requests) == 2
 
 
+def test_the_link_of_a_child_run_lets_its_parent_go_on(serve, slack):
+    parent = flow_of({"type": "subflow", "from": "trigger", "config": {"flow_id": "child.yaml"}})
+    server = serve({"refund.yaml": parent, "child.yaml": flow_of(approval()).replace('"refund"', '"child"')})
+    run_id, link = start(server, slack)
+    server.wait_for(run_id, "waiting")
+
+    assert visit(server, link, approved="true")[0] == 200
+    assert server.wait_for(run_id)["output"]["decision"] == "approved"
+
+
 def test_a_link_tells_that_the_time_ran_out_or_the_run_was_cancelled(serve, slack):
     server = serve({"refund.yaml": flow_of(approval(timeout_hours="{{ data }}"))})
     (hasty, late), (patient, dropped) = start(server, slack, 0.5 / 3600), start(server, slack, 1)
