@@ -33,7 +33,7 @@ def flow_with(write_flow):
         ("schedule: {every: 1h, cron: '* * * * *'}", "takes only one of"),
         ("schedule: {at: noon}", "a time such as"),
         ("file: {path: inbox/}", "must name files"),
-        ("kafka: {topic: orders}", "not available"),
+        ("kafka: {brokers: localhost, topic: orders}", "group_id"),
     ],
 )
 def test_a_bad_trigger_is_refused_at_its_line(flow_with, trigger, said):

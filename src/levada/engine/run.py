@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from levada.data.values import to_json
+from levada.engine.acknowledging import acknowledge
 from levada.engine.context import Parked
 from levada.engine.control import cancel_children
 from levada.engine.failures import as_failure
@@ -15,7 +16,7 @@ from levada.engine.recovery import Resumption
 from levada.engine.result import Question, Run, RunError
 from levada.engine.scope import Scope
 from levada.engine.state import current_state, next_state
-from levada.flow.model import CheckedFlow
+from levada.flow.model import CheckedFlow, kept_by
 from levada.node import Level
 from levada.node.context import Reply
 from levada.problems import Failure
@@ -52,6 +53,8 @@ class ActiveRun:
     resumption = Resumption()
     lazy_names: frozenset[str] = frozenset()
     state: dict[str, Any] = {}
+    stored_keeps: dict[str, Any] = {}
+    """Those of `keeps` that are stored with its success."""
     error: dict[str, Any] | None = None
     questions: list[Question] | None = None
     caller: Callable[[Reply], object] | None = None
@@ -69,7 +72,7 @@ class ActiveRun:
         self.terms = terms
         """What a parent laid down: `depth`, and whether it has `secrets` and a `deadline`.
 
-        Or what a server did: whether it is `triggered`, and when it was `scheduled_at`.
+        Or what a server did: whether it is `triggered`, when it was `scheduled_at`, and what its trigger `reached`.
         """
         self.parent = parent
         self.output: Any = None
@@ -117,6 +120,8 @@ class ActiveRun:
                 with suppress(Failure):
                     cancel_children(self.engine.store, self.id)
             await self.journal.commit()
+            if self.stored_keeps:
+                await acknowledge(self, self.stored_keeps)
         except Unsaved as unsaved:
             self._end("failed", RunError(None, unsaved.failure.code, unsaved.failure.message))
         return Run(self.journal.row, self.flow.name, self.output, self.statuses(), self.questions, self.mask)
@@ -155,6 +160,8 @@ class ActiveRun:
         state = await next_state(self) if self.flow.keeps_state else {}
         self.journal.add(entries.FINISHED, output)
         self.output, self.journal.state = output, state
+        if self.keeps:
+            self.stored_keeps = {step: kept for step, kept in self.keeps.items() if kept_by(step) in state}
         self._end("succeeded")
 
     async def _take_turn(self) -> None:

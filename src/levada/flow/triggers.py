@@ -8,13 +8,15 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from msgspec import Meta
 from msgspec.structs import force_setattr
 
 from levada.flow.input_schema import InputSchema
+from levada.kafka.settings import Subscription, require_client
 from levada.node import Duration, Expression, Settings
 from levada.node.reading import SECRET_PREFIX, Fault, Use, name_of
 from levada.node.setting_types import Assembled, Filled, TextForm
-from levada.problems import Invalid, suggest
+from levada.problems import Failure, Invalid, suggest
 
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.1, 3650 * 86400
 
@@ -158,6 +160,29 @@ class FileTrigger(Settings):
     """A file is finished once it has not changed for this long."""
 
 
+class KafkaTrigger(Subscription):
+    max_messages: Annotated[int, Meta(gt=0, le=100_000)] = 500
+    """In one batch."""
+    max_wait: Duration = 0.25
+    """How long a batch's first message waits for others."""
+    on_invalid: Literal["stop", "include"] = "stop"
+    """Whether a message that cannot be decoded holds the trigger up, or goes in `trigger.invalid`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if any("{{" in str(text) for text in (self.group_id, self.username, self.password, self.key_password)):
+            raise ValueError("takes no templates (write a secret as secret:NAME)")
+        try:
+            require_client()
+        except Failure as failure:
+            raise ValueError(f"{failure.message},") from None
+
+    @property
+    def name(self) -> str:
+        """What tells it from the flow's other triggers."""
+        return f"{self.group_id} on {self.topic} at {self.brokers}"
+
+
 class Trigger(Settings):
     one_of = ("webhook", "form", "schedule", "file", "kafka")
 
@@ -165,13 +190,10 @@ class Trigger(Settings):
     form: Form | None = None
     schedule: Schedule | None = None
     file: FileTrigger | None = None
-    kafka: Any = None
-    """Not available."""
+    kafka: KafkaTrigger | None = None
 
     def __post_init__(self) -> None:
-        if self.kafka is not None:
-            raise ValueError('asks for a "kafka" trigger, which is not available,')
-        if not (self.webhook or self.form or self.schedule or self.file):
+        if not (self.webhook or self.form or self.schedule or self.file or self.kafka):
             raise ValueError("needs the keys of the trigger")
 
     @property

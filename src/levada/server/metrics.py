@@ -56,6 +56,10 @@ class Metrics:
         yield _head("flow_paused", "gauge", "1 while a flow is paused.")
         for name, flow in flows.items():
             yield _sample("flow_paused", int(service.paused(flow) is not None), flow=name)
+        yield _head("triggers_held_up", "gauge", "Kafka triggers that cannot read their topics.")
+        held_up = Counter(key for key, _ in service.held_up)
+        for name, flow in flows.items():
+            yield _sample("triggers_held_up", held_up[flow.key], flow=name)
         yield _head("broken_files", "gauge", "Flow files that have problems.")
         yield _sample("broken_files", len(service.library.problems))
 

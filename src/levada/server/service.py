@@ -71,6 +71,8 @@ class Service:
         self.engine = engine = Engine(store, clock)
         self.on_stop: list[Callable[[Run], None]] = []
         """Called when a run has ended in this process, or has been put away."""
+        self.held_up: dict[tuple[str, str], str] = {}
+        """Why a trigger cannot read its source, by the flow's key and the trigger's name."""
         self._unattended = Unattended(store, library.folder)
         self._timers = Timers(engine, self._unattended)
         self._pauses = Pauses(store.marks)
@@ -119,14 +121,18 @@ class Service:
         scheduled_at: datetime | None = None,
         caller: Callable[[Reply], object] | None = None,
         triggered: bool = True,
+        reached: Any = None,
     ) -> Accepted:
         """Returns when the run is on the disk, or, with a `caller` and no `once`, as soon as it is active.
 
-        A repeat of `once` gets the first run. Raises `Invalid` for the input, `Overloaded` or `Unavailable`.
+        A repeat of `once` gets the first run. `reached`, how far a trigger has read, is stored in the run's terms.
+        Raises `Invalid` for the input, `Overloaded` or `Unavailable`.
         """
         terms: dict[str, Any] = {"triggered": True} if triggered else {}
         if scheduled_at:
             terms["scheduled_at"] = scheduled_at
+        if reached:
+            terms["reached"] = reached
         if once is None:
             return await self._accept(flow, input, terms, None, caller)
         if first := await self._first(flow, once):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Hashable, Iterator
+from typing import Protocol
 
 from levada.flow.model import CheckedFlow
 from levada.server.arrivals import Arrivals
@@ -9,11 +10,15 @@ from levada.server.listings import keep_looking
 from levada.server.schedules import Scheduled, forget_old_schedules, mark_of
 from levada.server.service import Service
 
-_Keeper = Scheduled | Arrivals
+
+class _Keeper(Protocol):
+    flow: CheckedFlow
+
+    async def keep(self) -> None: ...
 
 
 async def keep_triggers(service: Service) -> None:
-    """Reload flows, fire schedules and watch for files, until cancelled."""
+    """Reload flows, fire schedules, watch for files and read topics, until cancelled."""
     kept: dict[Hashable, tuple[_Keeper, asyncio.Task[None]]] = {}
     served: dict[str, CheckedFlow] = {}
     async with asyncio.TaskGroup() as tasks:
@@ -42,3 +47,7 @@ def _keepers(service: Service, flow: CheckedFlow) -> Iterator[tuple[Hashable, _K
         elif trigger.file:
             # Any edit starts it afresh, so that files which the flow's `input` refused are offered again.
             yield (flow.digest, trigger.file.path.text), Arrivals(service, flow, trigger.file)
+        elif trigger.kafka:
+            from levada.server.batches import Batches
+
+            yield (flow.digest, trigger.kafka.name), Batches(service, flow, trigger.kafka)

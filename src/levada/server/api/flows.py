@@ -106,14 +106,14 @@ def _summary(service: Service, flow: CheckedFlow) -> FlowSummary:
         "description": flow.keys.description,
         "file": file,
         "version": flow.digest,
-        "triggers": [_shown(trigger) for trigger in flow.keys.triggers],
+        "triggers": [_shown(service, flow, trigger) for trigger in flow.keys.triggers],
         "next_instants": next_instants(flow, datetime.now(UTC), INSTANTS_SHOWN),
         "paused": service.paused(flow),
         "problems": service.library.problems.get(file, []),
     }
 
 
-def _shown(trigger: Trigger) -> dict[str, Any]:
+def _shown(service: Service, flow: CheckedFlow, trigger: Trigger) -> dict[str, Any]:
     if hook := trigger.webhook:
         auth = hook.auth.scheme if isinstance(hook.auth, Signed) else hook.auth
         return {"kind": "webhook", "method": hook.method, "path": hook.path, "auth": auth}
@@ -122,4 +122,7 @@ def _shown(trigger: Trigger) -> dict[str, Any]:
     if plan := trigger.schedule:
         when = {"cron": plan.cron and plan.cron.text, "every": plan.every, "at": plan.at}
         return {"kind": "schedule", **when, "timezone": str(plan.zone), "catch_up": plan.catch_up}
+    if kafka := trigger.kafka:
+        held_up = service.held_up.get((flow.key, kafka.name))
+        return {"kind": "kafka", "topic": kafka.topic, "group_id": kafka.group_id, "held_up": held_up}
     return {"kind": "file", "path": trigger.file and trigger.file.path.text}
