@@ -17,6 +17,8 @@ from levada.problems import Failure, suggest
 
 MAX_DECIMAL_DIGITS = 38
 MAX_COLUMNS = 10_000
+DECLARED_TYPE = "levada.declared_type"
+"""The key of a column's metadata for the type that it had in a database, as in `postgresql:uuid`."""
 
 
 class Column(msgspec.Struct, frozen=True):

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from levada.data.columns import Relation, Select
+from levada.data.columns import DECLARED_TYPE, Relation, Select
 from levada.data.lazy import Lazy
 from levada.data.table import Table
 from levada.data.values import Record, describe, kind_of
@@ -32,7 +32,8 @@ def typed_table(rows: list[Record] | Table, format_name: str) -> Table:
     if not table.columns and len(table):
         raise Failure(f"the rows have no fields, which {format_name} cannot show; write them as JSON")
     for position, column in enumerate(table.columns):
-        if column.type == "JSON":
+        # Where a database declared it, JSON is the one type.
+        if column.type == "JSON" and DECLARED_TYPE not in column.metadata:
             _check_one_kind(Table(partial(_only, position), table), column.name, format_name)
     return table
 
