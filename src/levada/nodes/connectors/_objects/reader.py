@@ -6,6 +6,7 @@ from typing import Any
 
 from levada.data.formats.compression import EXTENSIONS
 from levada.data.formats.files import File, common_format, read_files
+from levada.data.formats.registry import format_of
 from levada.node import Context, Failure, Outputs, Record
 from levada.nodes._file_source import FileSource
 from levada.nodes.connectors._objects.backend import Backend, Entry
@@ -18,7 +19,7 @@ class ObjectReader(FileSource):
     """A member adds its settings, `connect` and `selection`."""
 
     ports = {
-        "out": "A table or a value. Several files of text or bytes give rows `{path, content}`.",
+        "out": "A table or a value. From a set of files, documents give one list, and text or bytes `{path, content}`.",
         "metadata": "`{key, name, url, bytes, modified_at, etag}` for each file that was read.",
     }
 
@@ -37,7 +38,7 @@ class ObjectReader(FileSource):
                 due = self.due({url: entry.version for url, entry in found.items()}, context)
                 chosen = {url: found[url] for url in due}
                 files = await self._fetch(backend, list(chosen.values()), folder)
-            data: Any = await context.in_thread(lambda: read_files(files, self, is_many)) if files else []
+            data = await context.in_thread(lambda: self._read(files, is_many, context)) if files else []
         if self.incremental:
             seen = _still_there(context.kept or {}, found, wanted, backend.url(""))
             context.keep(seen | {url: entry.version for url, entry in chosen.items()})
@@ -45,14 +46,16 @@ class ObjectReader(FileSource):
 
     async def _find(self, backend: Backend, wanted: Selection, context: Context) -> tuple[list[Entry], bool]:
         """In name order, and whether a set was asked for. A file of that very name wins over a glob's matches."""
-        if not wanted.is_prefix and (entry := await backend.find(wanted.key.text)):
-            return [entry], False
         if not wanted.is_many:
+            if entry := await backend.find(wanted.key.text):
+                return [entry], False
             raise Failure(f"there is no file {backend.url(wanted.key.text)}", "not_found")
         entries, hidden = [], []
         async for entry in backend.list(wanted.start, wanted.depth):
             if wanted.holds(entry.key):
                 (hidden if wanted.hides(entry.key) else entries).append(entry)
+        if not wanted.is_prefix and (exact := [entry for entry in entries if entry.key == wanted.key.text]):
+            return exact, False
         if hidden:
             context.log(f"passed over hidden files: {listing([entry.key for entry in hidden], 5)}")
         if not entries and not self.incremental:
@@ -67,6 +70,19 @@ class ObjectReader(FileSource):
             common_format(list(files.values()), self)
         await for_each(files, lambda entry: backend.fetch(entry, files[entry].path), backend.concurrency)
         return list(files.values())
+
+    def _read(self, files: list[File], is_many: bool, context: Context) -> Any:
+        """A set of documents is one list however many there are, in which a list counts as its elements."""
+        wants_table = self.as_table or self.record_element or self.file_column
+        if not is_many or wants_table or not format_of(files[0].name, self.file_format).is_document:
+            return read_files(files, self, is_many)
+        values = context.collector()
+        for file in files:
+            context.checkpoint()
+            document = read_files([file], self)
+            for value in document if isinstance(document, list) else [document]:
+                values.append(value)
+        return values.finish()
 
 
 def _local_name(position: int, key: str) -> str:
