@@ -13,6 +13,7 @@ from levada.node.setting_types import (
     Duration,
     FilePath,
     Filled,
+    FromData,
     GuardedExpression,
     NameList,
     NonNegativeInt,
@@ -21,6 +22,7 @@ from levada.node.setting_types import (
     RowExpression,
     Sees,
     TextForm,
+    Traced,
 )
 from levada.problems import Failure, require
 
@@ -37,6 +39,7 @@ __all__ = [
     "Failure",
     "FilePath",
     "Filled",
+    "FromData",
     "GuardedExpression",
     "Inputs",
     "Iteration",
@@ -55,6 +58,7 @@ __all__ = [
     "Settings",
     "Table",
     "TextForm",
+    "Traced",
     "as_rows",
     "node",
     "require",

@@ -13,7 +13,7 @@ from levada.expressions import Environment, Expression
 from levada.node import shapes
 from levada.node.ports import Data
 from levada.node.reading import BAD, Fault, Pending, Reading, Shape, name_of, unfit
-from levada.node.setting_types import Assembled, Sees, TextForm, Verbatim
+from levada.node.setting_types import Assembled, Sees, TextForm, Traced, Verbatim
 from levada.problems import listing, suggest
 
 T = TypeVar("T")
@@ -144,6 +144,8 @@ def shape_of(annotation: Any) -> Shape:
         return shapes.Anything(loads_tables=annotation != Data)
     kind, *marks = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
     shape = _bare_shape(kind, marks)
+    if _mark(marks, Traced):
+        return shapes.Tracing(shape)
     form = _mark(marks, TextForm)
     return shapes.Textual(shape, form) if form else shape
 

@@ -38,6 +38,17 @@ class Filled(NamedTuple):
     """It comes from the flow's author alone, as a secret does, and not from the run's data."""
 
 
+class Traced:
+    """Marks a mapping or list in which what a template gives, at any depth, comes as `FromData`."""
+
+
+class FromData(NamedTuple):
+    """What a template gave, within a `Traced` setting, and the pieces that it is made of."""
+
+    value: Any
+    pieces: Sequence[str | Filled]
+
+
 class Assembled:
     """Base for a setting in which written text and data must be told apart, so that data stays data."""
 

@@ -15,8 +15,8 @@ from levada.data.values import as_text, describe, parse_boolean, parse_number
 from levada.data.yaml import Trail
 from levada.expressions import Environment, Expression, ExpressionError, Template
 from levada.node.functions import Function
-from levada.node.reading import BAD, Fault, Pending, Reading, Shape, Use, fill, name_of, pieces_of, unfit
-from levada.node.setting_types import Assembled, Filled, TextForm
+from levada.node.reading import BAD, Fault, Pending, Reading, Shape, Use, fill, name_of, pieces_of, read_data, unfit
+from levada.node.setting_types import Assembled, Filled, FromData, TextForm
 from levada.problems import listing, suggest
 
 _SCALARS: dict[type, tuple[str, dict[str, Any]]] = {
@@ -127,6 +127,36 @@ class Anything(Shape):
 
     def schema(self) -> dict[str, Any]:
         return {}
+
+
+class Tracing(Anything):
+    """A structure in which what is written and what templates give are kept apart. `outer` describes the whole."""
+
+    def __init__(self, outer: Shape) -> None:
+        super().__init__(loads_tables=True)
+        self.outer = outer
+        self.expected = outer.expected
+
+    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
+        if not self.outer.suits(value):
+            return misfit(self, value, trail, reading)
+        parts = self if type(self.outer) is Anything else Tracing(Anything(loads_tables=True))
+        result = Anything.read(parts, value, trail, reading)
+        return result if reading.written else FromData(result, [Filled(result, False)])
+
+    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
+        def trace(env: Environment) -> FromData:
+            pieces = pieces_of(template, env)
+            value = template.combine([piece.value for piece in pieces if isinstance(piece, Filled)])
+            return FromData(read_data(self.outer, value, trail, folder), pieces)
+
+        return trace
+
+    def suits(self, value: Any) -> bool:
+        return self.outer.suits(value)
+
+    def schema(self) -> dict[str, Any]:
+        return self.outer.schema()
 
 
 class ListOf(Shape):
