@@ -33,6 +33,14 @@ def with_params(query: Sql, params: Any, placeholder: str) -> Sql:
     return Sql([*pieces, *_refilled(text[end:], filled)])
 
 
+def refuse_numbered(query: Sql) -> None:
+    """For a server whose own placeholders are numbered, where a stray `$1` would get a template's value."""
+    text = "".join(piece for piece in query.pieces if isinstance(piece, str))
+    for token in re.finditer(f"{_QUOTED}|{_NAMED}", text, re.DOTALL):
+        if token["number"]:
+            raise Failure(f'the query has {token[0]}, but nothing feeds the input "params"', "invalid_config")
+
+
 def from_cursor(query: Sql, column: str, since: Any) -> Sql:
     """The rows from `since` on. Those with a null there come too, to be refused and not lost. `column` is quoted."""
     *pieces, last = query.pieces
