@@ -1,0 +1,1 @@
+"""What the MongoDB reader and writer share. Only `step` may be imported before a step runs."""
