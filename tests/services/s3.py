@@ -14,7 +14,7 @@ class S3Bucket:
     """A new, empty bucket. `config` has the settings with which a step reaches it, and `store` is a client."""
 
     def __init__(self, port):
-        self.port, self.name, self.endpoint = port, f"test-{uuid4().hex[:12]}", f"http://127.0.0.1:{port}"
+        self.port, self.name, self.endpoint = port, f"test{uuid4().hex[:12]}", f"http://127.0.0.1:{port}"
         self.config = {"bucket": self.name, "endpoint_url": self.endpoint}
         self._call("PUT")
         login = {"access_key_id": "tester", "secret_access_key": "not-checked", "region": "us-east-1"}

@@ -24,8 +24,8 @@ def sent(scripted):
     """The headers with which a step writes, at a server that takes anything."""
 
     def write(place, **config):
-        scripted.on(f"/{place.bucket.name}/a.json", Reply(headers={"ETag": '"1"'}))
-        place.write({"n": 1}, key="a.json", endpoint_url=scripted.url, **config).raise_for_status()
+        scripted.on(f"/{place.bucket.name}/a", Reply(headers={"ETag": '"1"'}))
+        place.write({"n": 1}, key="a", file_format="json", endpoint_url=scripted.url, **config).raise_for_status()
         return scripted.requests[-1].headers
 
     return write
@@ -149,13 +149,14 @@ def test_data_cannot_choose_the_endpoint(aws, scripted):
         (Reply(delay=5), "timeout", 2),
     ],
 )
-def test_only_what_can_change_is_tried_again(aws, scripted, reply, code, attempts):
+def test_only_what_can_change_is_tried_again(aws, scripted, run_flow, reply, code, attempts):
     scripted.on(f"/{aws.bucket.name}/a.json", reply)
-    step = {"retry": {"attempts": 2, "delay": 0}, "on_error": "continue"}
+    config = aws.config | {"key": "a.json", "endpoint_url": scripted.url, "timeout": 0.05 if reply.delay else 30}
+    step = {"type": "s3_write", "from": "trigger", "config": config, "retry": {"attempts": 2, "delay": 0}}
+    flow = {"steps": {"it": step, "caught": {"type": "noop", "from": "it.error"}}, "output": "{{ caught }}"}
 
-    run = aws.write([1], step, key="a.json", endpoint_url=scripted.url, timeout=0.05 if reply.delay else 30)
+    error = run_flow(json.dumps(flow), [1]).output
 
-    error = run.output["error"]
     assert (error["code"], error["attempts"]) == (code, attempts), error["message"]
 
 

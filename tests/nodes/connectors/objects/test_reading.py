@@ -68,8 +68,9 @@ def test_data_in_a_key_is_no_wildcard(aws):
     assert aws.read({"name": "*"}, key="d/{{ trigger.name }}.txt").error.code == "not_found"
 
 
-def test_data_cannot_leave_the_folder_of_a_key(aws):
-    assert "must stay within" in aws.read({"name": "../x"}, key="d/{{ trigger.name }}.txt").error.message
+@pytest.mark.parametrize("name", ["../x", "a/../../x", "..\\x", "/x"])
+def test_data_cannot_leave_the_folder_of_a_key(aws, name):
+    assert "must stay within" in aws.read({"name": name}, key="d/{{ trigger.name }}.txt").error.message
 
 
 def test_a_set_of_documents_is_one_list_however_many_there_are(aws):
@@ -175,7 +176,7 @@ def test_a_file_replaced_after_it_was_listed_is_not_read_as_the_old_one(place):
     place.put({"d/a.txt": "old"})
 
     with relay_to(place.bucket.port) as relay:
-        relay.cut = lambda way, data: b"a.txt HTTP" in data and place.put({"d/a.txt": "new"})
+        relay.cut = lambda way, data: b"txt HTTP" in data and place.put({"d/a.txt": "new"})
         run = place.read(prefix="d/", **place.by_way_of(relay.port))
 
     assert run.error.code == "source_changed"

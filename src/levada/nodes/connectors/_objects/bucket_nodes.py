@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from levada.data.buckets.access import Access
 from levada.data.values import as_text
-from levada.node import Assembled, Context, Duration, Filled, require
+from levada.node import Assembled, Context, Duration, Filled, Node, require
 from levada.nodes.connectors._objects.backend import Backend
 from levada.nodes.connectors._objects.keys import Key, Selection
 from levada.nodes.connectors._objects.reader import ObjectReader
@@ -28,16 +28,20 @@ class Trusted(Assembled):
         return cls("".join(piece if isinstance(piece, str) else as_text(piece.value) for piece in pieces))
 
 
-class BucketNode:
+class BucketNode(Node):
     """A provider's part of a reader and of a writer. It has no settings, as a node can inherit only one set."""
 
-    __slots__ = ()
-
-    anonymous: bool
-    timeout: float
+    if TYPE_CHECKING:
+        anonymous: bool
+        timeout: float
 
     extra: ClassVar[tuple[str, ...]]
     """The name of the extra, and then its modules."""
+
+    @classmethod
+    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
+        require(*cls.extra)
+        super().check_step(config, inputs, has_body)
 
     def access(self) -> Access:
         raise NotImplementedError
@@ -68,11 +72,6 @@ class BucketReader(BucketNode, ObjectReader):
         self.access()
 
     @classmethod
-    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
-        require(*cls.extra)
-        super().check_step(config, inputs, has_body)
-
-    @classmethod
     def gives_table(cls, config: Mapping[str, Any]) -> bool:
         return super().gives_table({**config, "path": config.get("key")})
 
@@ -90,11 +89,6 @@ class BucketWriter(BucketNode, ObjectWriter):
         super().__post_init__()
         _check_key(self.key or self.prefix)
         self.access()
-
-    @classmethod
-    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
-        require(*cls.extra)
-        super().check_step(config, inputs, has_body)
 
 
 def _check_key(key: Key | None) -> None:

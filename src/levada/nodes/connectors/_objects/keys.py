@@ -13,6 +13,8 @@ from levada.node import Assembled, Filled
 
 _LITERAL = re.compile(r"(?:[^*?[]|\[[*?[]\])*")
 _ESCAPED = re.compile(r"\[(.)\]")
+_CLIMBS = re.compile(r"^[/\\]|(^|[/\\])\.\.($|[/\\])")
+"""A server on Windows takes a backslash for a slash."""
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+://")
 
 
@@ -38,7 +40,7 @@ class Key(Assembled):
             raise ValueError("must not hold a line break or another control character")
         if _URL.match(text):
             raise ValueError('must be a name such as "orders/today.csv", not a URL')
-        if fence is not None and (text.startswith("/", fence) or ".." in text[fence:].split("/")):
+        if fence is not None and _CLIMBS.search(text[fence:]):
             raise ValueError(f'must stay within the folder "{text[:fence]}", but the run\'s data made it "{text}"')
         return cls(text, pattern)
 

@@ -1,5 +1,7 @@
 """How each provider's settings, which its reader and its writer both declare, become an `Access`."""
 
+from typing import TYPE_CHECKING
+
 from levada.data.buckets.azure import AzureAccess
 from levada.data.buckets.gcs import GcsAccess
 from levada.data.buckets.s3 import S3Access
@@ -7,13 +9,12 @@ from levada.nodes.connectors._objects.bucket_nodes import BucketNode, Trusted
 
 
 class S3Node(BucketNode):
-    __slots__ = ()
-
-    bucket: str
-    aws_region: str | None
-    aws_credential_ref: Trusted | None
-    aws_profile: Trusted | None
-    endpoint_url: Trusted | None
+    if TYPE_CHECKING:
+        bucket: str
+        aws_region: str | None
+        aws_credential_ref: Trusted | None
+        aws_profile: Trusted | None
+        endpoint_url: Trusted | None
 
     extra = ("s3", "obstore", "botocore")
 
@@ -30,11 +31,10 @@ class S3Node(BucketNode):
 
 
 class GcsNode(BucketNode):
-    __slots__ = ()
-
-    bucket: str
-    credentials_ref: Trusted | None
-    endpoint_url: Trusted | None
+    if TYPE_CHECKING:
+        bucket: str
+        credentials_ref: Trusted | None
+        endpoint_url: Trusted | None
 
     extra = ("gcs", "obstore", "requests", "google", "google.auth")
 
@@ -49,13 +49,12 @@ class GcsNode(BucketNode):
 
 
 class AzureNode(BucketNode):
-    __slots__ = ()
-
-    container: str
-    connection_ref: Trusted | None
-    account_url: Trusted | None
-    credential_ref: Trusted | None
-    endpoint_url: Trusted | None
+    if TYPE_CHECKING:
+        container: str
+        connection_ref: Trusted | None
+        account_url: Trusted | None
+        credential_ref: Trusted | None
+        endpoint_url: Trusted | None
 
     extra = ("azure", "obstore", "azure", "azure.identity")
 

@@ -50,7 +50,8 @@ class ObjectReader(FileSource):
             if entry := await backend.find(wanted.key.text):
                 return [entry], False
             raise Failure(f"there is no file {backend.url(wanted.key.text)}", "not_found")
-        entries, hidden = [], []
+        entries: list[Entry] = []
+        hidden: list[Entry] = []
         async for entry in backend.list(wanted.start, wanted.depth):
             if wanted.holds(entry.key):
                 (hidden if wanted.hides(entry.key) else entries).append(entry)
