@@ -17,7 +17,7 @@ from levada.data.work import current_work
 from levada.node import Failure, Table
 from levada.nodes._sql_text import Sql
 from levada.nodes.connectors._sql.dialect import CONNECT_SECONDS, Database, Source
-from levada.nodes.connectors._sql.snowflake_types import in_microseconds, parameter, placeholder, schema_of
+from levada.nodes.connectors._sql.snowflake_types import in_microseconds, parameter, placeholder, schema_of, too_fine
 from levada.nodes.connectors._sql.warehouse import bound, whole
 
 PAUSES = (0.25, 0.5, 1, 2, 4, 8)
@@ -120,6 +120,8 @@ class Snowflake(Database):
         if isinstance(error, _OutOfTries | OSError):
             # Their own text has the address, which for a part of a result is signed.
             return Failure(f'the connection to Snowflake\'s account "{self.account}" failed', "upstream_error")
+        if isinstance(error, OverflowError):
+            return too_fine("outside the years 1677 to 2262")
         if not isinstance(error, errors.Error):
             return None
         code = _code(error)
@@ -161,7 +163,7 @@ class Session(Source):
 
     def _cancel(self) -> None:
         with suppress(Exception), self._connection.cursor() as cursor:
-            cursor.execute("SELECT SYSTEM$CANCEL_ALL_QUERIES(:1)", [self._connection.session_id])
+            cursor.execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({self._connection.session_id})")
 
     def is_alive(self) -> bool:
         return self._connection.is_valid()

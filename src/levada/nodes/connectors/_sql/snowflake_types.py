@@ -53,9 +53,12 @@ def in_microseconds(part: pa.RecordBatch) -> pa.RecordBatch:
             try:
                 part = part.set_column(position, name, array.cast(kind))
             except pa.ArrowInvalid:
-                advice = "select it as text, or with a precision of 6"
-                raise Failure(f'a time in the column "{name}" has nanoseconds, which would be lost; {advice}') from None
+                raise too_fine(f'in the column "{name}"') from None
     return part
+
+
+def too_fine(where: str) -> Failure:
+    return Failure(f"a time {where} has nanoseconds, which would be lost; select it as text, or with a precision of 6")
 
 
 def placeholder(number: int, value: Any) -> str:
