@@ -16,7 +16,7 @@ IMPLICIT_TLS_PORT = 465
 Security = Literal["starttls", "tls", "none"]
 
 
-class Login(Settings, frozen=True):
+class Login(Settings):
     username: Annotated[str, msgspec.Meta(min_length=1)]
     """The account's name."""
     password: Annotated[str, msgspec.Meta(min_length=1)]
@@ -31,7 +31,7 @@ class Server(NamedTuple):
     security: Security | None
     """None: STARTTLS if it is offered."""
     ca_file: Path | None
-    login: Login | None
+    login: tuple[str, str] | None
     timeout: float
 
     def __str__(self) -> str:
@@ -83,24 +83,25 @@ async def send(
 
     if not (mail.to or mail.cc or mail.bcc):
         raise Failure("the mail has no recipient")
-    server = _server(smtp, context)
-    envelope = await context.in_thread(partial(seal, mail, _sender(smtp, server.login), context.now()))
+    login = _login(smtp.smtp_credential_ref)
+    if login:
+        context.conceal(login.password)
+    server = _server(smtp, login)
+    envelope = await context.in_thread(partial(seal, mail, _sender(smtp, login), context.now()))
     transport = await context.resource(("smtp", server), partial(Transport, server))
     reply = await transport.deliver(envelope, before_handover)
     return {"message_id": envelope.message_id, "recipients": envelope.recipients, "reply": reply}
 
 
-def _server(smtp: Smtp, context: Context) -> Server:
+def _server(smtp: Smtp, login: Login | None) -> Server:
     security = smtp.smtp_security
     if security is None and smtp.smtp_port == IMPLICIT_TLS_PORT:
         security = "tls"
     elif security is None and not smtp.smtp_host.is_loopback:
         security = "starttls"
-    login = _login(smtp.smtp_credential_ref)
-    if login:
-        context.conceal(login.password)
+    account = (login.username, login.password) if login else None
     ca_file = smtp.ca_file.path if smtp.ca_file else None
-    return Server(str(smtp.smtp_host), smtp.smtp_port, security, ca_file, login, smtp.timeout)
+    return Server(str(smtp.smtp_host), smtp.smtp_port, security, ca_file, account, smtp.timeout)
 
 
 def _login(credential: Login | str | None) -> Login | None:

@@ -94,7 +94,7 @@ class Transport:
         if server.login:
             if not client.supported_auth_methods:
                 raise Failure(f"{server} offers no login by password on this connection", "auth", retryable=False)
-            await client.login(server.login.username, server.login.password)
+            await client.login(*server.login)
 
     async def _address(self, client: SMTP, envelope: Envelope) -> None:
         await client.mail(envelope.sender, options=self._options(client, envelope), encoding="utf-8")
