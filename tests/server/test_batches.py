@@ -107,7 +107,7 @@ def test_messages_stay_in_the_topic_while_a_run_is_busy(cluster, serve, flow, tm
 
 def test_a_flow_that_keeps_failing_is_paused_and_goes_on_once_mended(cluster, serve, flow):
     cluster.send(range(12), "single")
-    server = serve(flow({"use": {"type": "stop_and_error", "config": {"message": "no"}}}, max_messages=1))
+    server = serve(flow({"use": {"type": "stop_and_error", "config": {"error_message": "no"}}}, max_messages=1))
 
     assert eventually(lambda: server.call("GET", "/flows/bill").json["paused"])
     assert cluster.committed("single") == len(runs(server)) == 10

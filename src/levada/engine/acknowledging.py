@@ -19,11 +19,10 @@ if TYPE_CHECKING:
 
 async def acknowledge(run: "ActiveRun", keeps: dict[str, Any]) -> None:
     """The run has ended, so nothing here can fail it or add to its journal."""
-    steps = run.flow.graph.steps
     with suppress(asyncio.CancelledError):
-        for step_id, kept in keeps.items():
-            if steps[step_id].node.acknowledge is not Node.acknowledge:
-                await _acknowledge(run, steps[step_id], kept)
+        for step in run.flow.graph.steps.values():
+            if step.id in keeps and step.node.acknowledge is not Node.acknowledge:
+                await _acknowledge(run, step, keeps[step.id])
 
 
 async def _acknowledge(run: "ActiveRun", step: Step, kept: Any) -> None:

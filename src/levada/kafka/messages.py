@@ -43,10 +43,11 @@ def _record(message: Message, key_format: Format, value_format: Format, header_f
 
 
 def _headers(message: Message, format: Format) -> Record:
-    if not (pairs := message.headers()):
+    pairs: Any = message.headers()
+    if not pairs:
         return {}
     values: dict[str, list[Any]] = {}
-    for name, data in pairs:  # type: ignore[misc]
+    for name, data in pairs:
         values.setdefault(name, []).append(_read(message, data, format, "header"))
     return {name: found[0] if len(found) == 1 else found for name, found in values.items()}
 

@@ -10,7 +10,7 @@ from services.kafka import BROKER, FETCH, OFFSET_COMMIT, running_kafka
 
 import levada
 
-BREAKS = {"type": "stop_and_error", "from": "read", "config": {"message": "no"}}
+BREAKS = {"type": "stop_and_error", "from": "read", "config": {"error_message": "no"}}
 
 
 def values(run):

@@ -75,7 +75,7 @@ def test_a_dropped_connection_loses_and_repeats_nothing(kafka, produce):
 
 def test_a_retry_sends_only_what_is_missing_though_rows_are_alike(kafka, produce):
     kafka.send([{"n": 0}], "single")
-    kafka.refuse(PRODUCE, 0, KafkaError.UNKNOWN)
+    kafka.refuse(PRODUCE, 0, KafkaError.POLICY_VIOLATION)
 
     run = produce([{"n": n % 2} for n in range(30_000)], RETRY, topic="single")
 
@@ -84,14 +84,23 @@ def test_a_retry_sends_only_what_is_missing_though_rows_are_alike(kafka, produce
 
 
 def test_a_repeat_that_may_not_read_the_topic_is_left_to_a_person(kafka, produce, cli):
-    kafka.refuse(PRODUCE, KafkaError.UNKNOWN)
+    kafka.refuse(PRODUCE, 0, KafkaError.POLICY_VIOLATION)
     kafka.refuse(FETCH, KafkaError.TOPIC_AUTHORIZATION_FAILED)
 
-    run = produce({"n": 1}, RETRY, topic="single")
+    run = produce(ROWS, RETRY, topic="single")
 
     assert run.error.code == "outcome_unknown"
     assert cli("resume", run.id, "--repeat").returncode == 0
-    assert numbers(kafka, "single") == [1]
+    assert numbers(kafka, "single")[-len(ROWS) :] == list(range(len(ROWS)))
+
+
+def test_a_mended_flow_sends_its_own_rows_and_not_those_that_failed(kafka, produce, flow_of, producer, cli):
+    kafka.refuse(PRODUCE, KafkaError.MSG_SIZE_TOO_LARGE)
+    run = produce({"n": 1, "large": "x"})
+    flow_of({"send": producer(value_expression="{'n': record.n}")})
+
+    assert cli("resume", run.id, "--latest").returncode == 0
+    assert [message.value() for message in kafka.messages()] == [b'{"n":1}']
 
 
 def test_brokers_may_not_come_from_data(kafka, flow_of, producer):
