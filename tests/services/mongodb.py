@@ -36,7 +36,7 @@ def mongod():
 
 
 @contextmanager
-def running_mongodb(folder, is_replica_set=True):
+def running_mongodb(folder):
     port, authority = free_port(), trustme.CA()
     authority.cert_pem.write_to_path(folder / "authority.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
@@ -46,16 +46,15 @@ def running_mongodb(folder, is_replica_set=True):
         *("--dbpath", folder, "--bind_ip", "127.0.0.1", "--port", port, "--nounixsocket", "--auth"),
         *("--tlsMode", "allowTLS", "--tlsCertificateKeyFile", folder / "server.pem"),
         *("--tlsCAFile", folder / "authority.pem", "--tlsAllowConnectionsWithoutCertificates"),
-        *("--wiredTigerCacheSizeGB", "0.25", "--setParameter", "enableTestCommands=1"),
+        *("--wiredTigerCacheSizeGB", "0.25"),
         *("--setParameter", "diagnosticDataCollectionEnabled=false"),
-        *(("--replSet", "tests", "--keyFile", folder / "key") if is_replica_set else ()),
+        *("--replSet", "tests", "--keyFile", folder / "key"),
     ]
     with running([*mongod(), *options], port):
         with pymongo.MongoClient("127.0.0.1", port, directConnection=True) as client:
-            if is_replica_set:
-                members = [{"_id": 0, "host": f"127.0.0.1:{port}"}]
-                client.admin.command("replSetInitiate", {"_id": "tests", "members": members})
-                assert eventually(lambda: client.admin.command("hello")["isWritablePrimary"], 60)
+            members = [{"_id": 0, "host": f"127.0.0.1:{port}"}]
+            client.admin.command("replSetInitiate", {"_id": "tests", "members": members})
+            assert eventually(lambda: client.admin.command("hello")["isWritablePrimary"], 60)
             client.admin.command("createUser", "root", pwd=PASSWORD, roles=["root"])
         yield MongoServer(port, folder / "authority.pem")
 

@@ -1,11 +1,18 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 
 import levada
 from levada.node import Context, Data, Node, Rows, Table
 from levada.nodes.connectors._cursor import Cursor
+
+FLOW = """
+steps:
+  rows: {type: cursor_source, from: "{{ trigger.rows }}", config: {column: COLUMN, as_table: AS_TABLE}}
+output: "{{ rows }}"
+"""
 
 
 class Source(Node, type="cursor_source", effect="read"):
@@ -33,12 +40,8 @@ def is_before(value, since):
 @pytest.fixture(params=["false", "true"], ids=["list", "table"])
 def read(request, write_flow):
     def read(stored, column="at"):
-        flow = f"""
-            steps:
-              rows: {{type: cursor_source, from: trigger.rows, config: {{column: {column}, as_table: {request.param}}}}}
-            output: "{{{{ rows }}}}"
-        """
-        run = levada.load(write_flow(flow.replace("trigger.rows", '"{{ trigger.rows }}"'))).run({"rows": stored})
+        flow = FLOW.replace("COLUMN", column).replace("AS_TABLE", request.param)
+        run = levada.load(write_flow(flow)).run({"rows": stored})
         return run.error.message if run.error else list(run.output)
 
     return read
@@ -86,6 +89,19 @@ def test_a_row_is_known_though_later_rows_widen_its_columns(read):
     read(stored)
     [row] = read([*stored, {"at": 2, "price": Decimal("2.50"), "tags": {"b": 1}, "note": "new"}])
     assert row["at"] == 2
+
+
+def test_times_finer_than_python_s_are_read_once(write_flow, monkeypatch):
+    def run(self, context, stored):
+        cursor = Cursor(context, "at")
+        since = cursor.since.microsecond * 1000 if cursor.since else 0
+        times = pa.array([each for each in stored if each >= since], pa.timestamp("ns"))
+        return cursor.advance(Table.from_arrow(pa.table({"at": times})))
+
+    flow = levada.load(write_flow(FLOW.replace("COLUMN", "at").replace("AS_TABLE", "true")))
+    monkeypatch.setattr(Source, "run", run)
+    assert len(flow.run({"rows": [1001, 2000, 2500]}).output) == 3
+    assert len(flow.run({"rows": [1001, 2000, 2500, 2501]}).output) == 1
 
 
 def test_many_ties_keep_their_order(read):

@@ -24,6 +24,7 @@ Numbered = Iterable[tuple[int, Record]]
 
 _ORDERED_ALIKE = ("BIGINT", "DOUBLE", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIME", "DECIMAL")
 """Column types that DuckDB and Python compare in the same way."""
+_FINER: dict[str, type[datetime | time]] = {"TIMESTAMP_NS": datetime, "TIMESTAMPTZ_NS": datetime, "TIME_NS": time}
 _START_AGAIN = "`levada state reset` starts again from the first row"
 
 
@@ -47,6 +48,8 @@ class Cursor:
         if not len(rows):
             return rows
         value_of = value_of or self._field
+        if isinstance(rows, Table) and (kind := _FINER.get(self._type_in(rows))):
+            value_of = partial(_to_microseconds, kind, self.column)
         telling = self._telling_rows(rows) if isinstance(rows, Table) else partial(enumerate, rows)
         greatest = self._greatest(telling(), value_of)
         is_text = isinstance(greatest, str)
@@ -89,15 +92,18 @@ class Cursor:
                 greatest = value
         return greatest
 
+    def _type_in(self, rows: Table) -> str:
+        types = {column.name: column.type for column in rows.spool().columns}
+        if self.column not in types:
+            raise NoSuchColumn(self.column, list(types))
+        return types[self.column]
+
     def _telling_rows(self, rows: Table) -> Callable[[], Numbered]:
         """The rows that can matter, so that Python need not see the many between the least and the greatest."""
-        columns = {column.name: column for column in rows.spool().columns}
-        if self.column not in columns:
-            raise NoSuchColumn(self.column, list(columns))
-        if columns[self.column].type.partition("(")[0] not in _ORDERED_ALIKE:
+        if self._type_in(rows).partition("(")[0] not in _ORDERED_ALIKE:
             return partial(enumerate, rows)
         # A name longer than any column's is no column's.
-        place = "".join(columns) + "#"
+        place = "".join(column.name for column in rows.columns) + "#"
         ends = Table(partial(_ends, self.column), rows)[0].values()
         telling = Table(partial(_at_ends, self.column, ends, place), rows)
         return lambda: ((row.pop(place), row) for row in telling)
@@ -157,6 +163,11 @@ def _multiset(fingerprints: Iterable[bytes]) -> Iterator[Callable[[bytes], bool]
         database.executemany(add, zip(fingerprints))
         take = "UPDATE seen SET times = times - 1 WHERE fingerprint = ? AND times > 0"
         yield lambda fingerprint: database.execute(take, (fingerprint,)).rowcount > 0
+
+
+def _to_microseconds(kind: type[datetime | time], column: str, row: Record) -> Any:
+    """A time with nanoseconds comes as text. Rounded down, it ties with all that the server will give again."""
+    return kind.fromisoformat(row[column]) if isinstance(row[column], str) else row[column]
 
 
 def _has_order(value: Any) -> bool:

@@ -50,6 +50,7 @@ def test_a_server_that_is_down_is_named(mongodb, read):
         "mongodb://root:hidden?word@127.0.0.1:{port}",
         "mongodb://127.0.0.1:{port}/?tlsCAFile=absent.pem",
         "mongodb://",
+        "root:hidden@127.0.0.1:{port}",
     ],
 )
 def test_a_malformed_connection_string_is_refused(mongodb, read, uri):
@@ -60,7 +61,7 @@ def test_a_malformed_connection_string_is_refused(mongodb, read, uri):
 
 def test_data_cannot_choose_the_server(mongodb, read):
     error = read({"port": mongodb.port}, connection_ref="mongodb://127.0.0.1:{{ trigger.port }}").error
-    assert "not from the run's data" in error.message
+    assert (error.code, "the run's data" in error.message) == ("invalid_config", True)
 
 
 def test_the_database_may_be_in_the_connection_string(mongodb, things, read):

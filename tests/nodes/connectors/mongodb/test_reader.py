@@ -108,7 +108,6 @@ def test_code_takes_no_data(people, read):
         ({"pipeline": [], "filter": {"a": 1}}, "only without"),
         ({"filter": "a = 1"}, "to be a mapping"),
         ({"incremental": "at", "limit": 5}, "only one of"),
-        ({"connection_ref": "db.example.com"}, "must start with"),
     ],
 )
 def test_bad_settings_are_found_before_the_run(read, config, message):

@@ -20,7 +20,8 @@ Collection: TypeAlias = AsyncCollection[Any]
 
 CONNECT_SECONDS = 10
 _URI = re.compile(
-    r"[^:]+://(?:[^:]*:(?P<password>[^?]*)@|[^?]*@)?(?P<hosts>[^/?]*)/?(?P<database>[^?]*)\??(?P<options>.*)"
+    r"mongodb(?:\+srv)?://(?:[^:]*:(?P<password>[^?]*)@|[^?]*@)?"
+    r"(?P<hosts>[^/?]*)/?(?P<database>[^?]*)\??(?P<options>.*)"
 )
 _SECRET_OPTIONS = ("tlscertificatekeyfilepassword", "authmechanismproperties")
 _CODES = {
@@ -36,9 +37,9 @@ _CODES = {
 @asynccontextmanager
 async def collection_of(step: MongoStep, context: Context) -> AsyncIterator[Collection]:
     """The client's errors in the block become failures."""
-    uri = step.connection_ref.text
-    parts = _URI.match(uri)
-    assert parts
+    uri = step.connection_ref.text.strip()
+    if not (parts := _URI.match(uri)):
+        raise Failure('"connection_ref" must start with mongodb:// or mongodb+srv://', "invalid_config")
     options = {name.lower(): value for name, value in parse_qsl(parts["options"].replace(";", "&"))}
     for secret in filter(None, [parts["password"], *map(options.get, _SECRET_OPTIONS)]):
         context.conceal(secret)
@@ -53,7 +54,7 @@ async def collection_of(step: MongoStep, context: Context) -> AsyncIterator[Coll
 
 
 def _client(step: MongoStep, parts: re.Match[str], given: dict[str, str]) -> AsyncMongoClient[Any]:
-    uri = step.connection_ref.text
+    uri = parts.string
     defaults: dict[str, Any] = {
         "appname": "levada",
         "connecttimeoutms": CONNECT_SECONDS * 1000,
