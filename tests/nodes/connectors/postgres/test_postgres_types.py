@@ -229,3 +229,20 @@ def test_a_value_that_its_column_would_round_is_refused(shop, kind, fits, finer)
     assert run.error.code == "invalid_data"
     assert "amount" in run.error.message
     assert shop("SELECT count(*) FROM items") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    "given", ["2026-01-02T10:00:00+02:00", datetime(2026, 1, 2, 8, tzinfo=UTC)], ids=["text", "time"]
+)
+def test_a_time_with_a_zone_goes_into_a_column_without_one_as_utc(shop, given):
+    shop("CREATE TABLE items (at timestamp)")
+
+    shop.write({"at": given}).raise_for_status()
+
+    assert shop("SELECT at FROM items") == [(datetime(2026, 1, 2, 8),)]
+
+
+def test_the_server_is_not_left_to_guess_a_date(shop):
+    shop("CREATE TABLE items (day date)")
+
+    assert "could be more than one date" in shop.write({"day": "03/04/2026"}).error.message

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from levada.data.columns import identifier
-from levada.node import Failure, Table
+from levada.node import Failure, Rows
 from levada.nodes._sql_text import Sql
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Connection(ABC):
 
 class Source(Connection):
     @abstractmethod
-    def read(self, query: Sql, limit: int | None) -> Table:
+    def read(self, query: Sql, limit: int | None) -> Rows:
         """All the query's rows or the first `limit`, read to the end by now, as `batches.spooled` does.
 
         `query.bind` gives the text and the parameters. The query must be unable to change anything.

@@ -106,7 +106,7 @@ def refusal(error: psycopg.Error, name: str, place: str | None = None) -> Failur
 
 def conninfo(given: dict[str, Any]) -> str:
     """With our defaults. Unless `sslmode` is given, a server on another machine must prove its name."""
-    settings = _DEFAULTS | given | {"client_encoding": "utf8"}
+    settings: dict[str, Any] = _DEFAULTS | given | {"client_encoding": "utf8"}
 
     def chosen(name: str) -> str:
         return str(given.get(name) or os.environ.get(f"PG{name.upper()}", ""))

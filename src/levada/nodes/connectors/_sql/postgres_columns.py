@@ -15,9 +15,8 @@ from levada.data.columns import DECLARED_TYPE, MAX_DECIMAL_DIGITS, Column, Relat
 from levada.data.work import current_work
 from levada.node import Table
 from levada.nodes.connectors._sql.batches import spooled
-from levada.nodes.connectors._sql.postgres_text import Slot
+from levada.nodes.connectors._sql.postgres_text import DECLARED_PREFIX, Slot
 
-DECLARED_PREFIX = "postgresql:"
 _EXACT: dict[str, pa.DataType] = {
     "bool": pa.bool_(),
     **dict.fromkeys(("int2", "int4", "int8"), pa.int64()),
@@ -75,8 +74,9 @@ class Field:
             self._log()
             return
         digits = pc.ascii_ltrim(texts, "-0")
-        length, point = pc.binary_length(digits), pc.find_substring(digits, ".")
-        whole = pc.if_else(pc.less(point, 0), length, point)
+        length: Any = pc.binary_length(digits)
+        whole: Any = pc.binary_length(pc.ascii_rtrim(pc.ascii_rtrim(digits, "0123456789"), "."))
+        whole = pc.if_else(pc.match_substring(digits, "."), whole, length)
         self._whole = max(self._whole, pc.max(whole).as_py() or 0)
         self._scale = max(self._scale, (pc.max(pc.subtract(length, whole)).as_py() or 0) - 1)
 
@@ -125,7 +125,7 @@ def _arrow_type(slot: Slot) -> pa.DataType:
 
 def _parsed(texts: Any, kind: Any) -> Any:
     if pa.types.is_boolean(kind):
-        return pc.equal(texts, pa.scalar("t"))
+        return pc.starts_with(texts, "t")
     if pa.types.is_binary(kind):
         return pa.array([None if text is None else bytes.fromhex(text[2:]) for text in texts.to_pylist()], kind)
     if pa.types.is_time(kind):

@@ -14,8 +14,7 @@ from levada.data.work import current_work
 from levada.node import Failure
 from levada.nodes.connectors._sql.dialect import Destination, Layout, Name
 from levada.nodes.connectors._sql.postgres import TEXT_FORMS, Session
-from levada.nodes.connectors._sql.postgres_columns import DECLARED_PREFIX
-from levada.nodes.connectors._sql.postgres_text import Slot, for_csv
+from levada.nodes.connectors._sql.postgres_text import DECLARED_PREFIX, Slot, for_csv
 
 _NAME_BYTES = 63
 _SLICE_ROWS = 8192

@@ -25,6 +25,8 @@ from levada.nodes.connectors._sql.postgres_text import Slot, literal
 from levada.nodes.connectors._sql.queries import refuse_numbered
 
 _CHUNK_BYTES = 2**20
+_POLL_MILLISECONDS = 100
+"""TLS may hold bytes that the socket no longer shows."""
 _TYPES = """
     SELECT t.oid, coalesce(e.typname, t.typname), e.oid IS NOT NULL, format_type(t.oid, -1)
     FROM pg_catalog.pg_type t LEFT JOIN pg_catalog.pg_type e ON e.typarray = t.oid AND e.typdelim = ','
@@ -143,7 +145,7 @@ class PostgresSource(Session, Source):
             if len(chunk) >= _CHUNK_BYTES:
                 yield chunk
                 chunk = bytearray(header)
-            readable.poll()
+            readable.poll(_POLL_MILLISECONDS)
             connection.consume_input()
         self.result()
         yield chunk

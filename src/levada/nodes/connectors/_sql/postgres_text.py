@@ -1,17 +1,22 @@
 """Values as the text that PostgreSQL takes."""
 
 import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from levada.data.cells import to_values
 from levada.data.values import as_text, to_json
 from levada.node import Failure
 
+DECLARED_PREFIX = "postgresql:"
+
 _TIMES = ("timestamp", "timestamptz", "time", "timetz")
+_DATES = ("date", "timestamp", "timestamptz")
+_YEAR_NOT_FIRST = re.compile(r"\s*\d\d?[-/.]\d\d?[-/.]\d")
 _INTEGERS = ("int2", "int4", "int8")
 _FRACTIONS = ("numeric", "float4", "float8")
 _MICROSECONDS = 6
@@ -46,7 +51,20 @@ def literal(value: Any, slot: Slot) -> str | None:
         return "\\x" + (value if isinstance(value, bytes) else as_text(value).encode()).hex()
     if slot.type in _INTEGERS and isinstance(value, float | Decimal):
         return re.sub(r"\.0+$", "", as_text(Decimal(str(value))))
-    return as_text(value)
+    return _moment(value, slot) if slot.type in _DATES and isinstance(value, str) else as_text(value)
+
+
+def _moment(text: str, slot: Slot) -> str:
+    """The server would guess which number is the day, and for a `timestamp` would pass over the offset."""
+    if _YEAR_NOT_FIRST.match(text):
+        advice = 'make it a date first, as the "date_format" of file_reader does'
+        raise Failure(f'"{text[:40]}" could be more than one date; {advice}')
+    if slot.type == "timestamp":
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(text)
+            if moment.utcoffset():
+                return moment.astimezone(UTC).isoformat()
+    return text
 
 
 def _array(items: list[Any], slot: Slot) -> str:
@@ -77,13 +95,13 @@ def for_csv(array: Any, slot: Slot, name: str) -> Any:
 def _is_direct(kind: pa.DataType, slot: Slot) -> bool:
     if slot.type == "bytea" and not slot.is_array:
         return False
-    if kind in (pa.string(), pa.large_string()) or pa.types.is_integer(kind):
-        return True
+    if kind in (pa.string(), pa.large_string()):
+        return slot.type not in _DATES
     if pa.types.is_decimal(kind) or pa.types.is_floating(kind):
         return slot.type in _FRACTIONS
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind):
-        return slot.type in (*_TIMES, "date")
-    return pa.types.is_boolean(kind)
+        return slot.type in (*_TIMES, *_DATES)
+    return pa.types.is_integer(kind) or pa.types.is_boolean(kind)
 
 
 def _may_be_finer(kind: Any, slot: Slot) -> bool:
@@ -97,6 +115,8 @@ def _may_be_finer(kind: Any, slot: Slot) -> bool:
 
 
 def _check_kept_whole(texts: Any, slot: Slot, name: str) -> None:
+    import pyarrow.compute as pc
+
     scale = slot.scale or 0
     finer = r"\d[T ][0:.]*[1-9]" if slot.type == "date" else rf"\.\d{{{scale}}}\d*[1-9]"
     if slot.type == "numeric":

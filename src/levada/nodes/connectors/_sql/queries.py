@@ -12,7 +12,7 @@ from levada.problems import suggest
 
 _HOLE = "\0"
 _QUOTED = r"""--[^\n]*|/\*.*?\*/|"[^"]*"|`[^`]*`|\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|(?P<tag>\$(?!\d)\w*\$).*?(?P=tag)"""
-_NAMED = r"(?<![\w$])\$(?P<number>\d+)|(?<![\w:\]\[]):(?P<name>[^\W\d]\w*)"
+_NAMED = r'(?<![\w$])\$(?P<number>\d+)|(?<![\w:\]\[)"]):(?P<name>[^\W\d]\w*)'
 _END = re.compile(r";(?:\s|;|--[^\n]*+)*\Z")
 
 

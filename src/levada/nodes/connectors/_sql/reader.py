@@ -1,7 +1,7 @@
 """The base of every SQL reader."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from levada.node import Context, Node, PositiveInt, Rows, require
 from levada.nodes._sql_text import Sql
@@ -56,6 +56,5 @@ class SqlReader(Node):
         return cursor.advance(self._read(database, query, context))
 
     def _read(self, database: Database, query: Sql, context: Context) -> Rows:
-        source: Source
         with connected(database, context) as source:
-            return source.read(query, self.fetch_size)
+            return cast(Source, source).read(query, self.fetch_size)
