@@ -59,7 +59,7 @@ def held_up(server):
     return server.call("GET", "/flows/bill").json["triggers"][0]["held_up"]
 
 
-def test_each_batch_starts_a_run_and_is_committed(cluster, serve, flow, monkeypatch):
+def test_each_batch_starts_a_run_and_is_committed(cluster, serve, flow, either_store):
     cluster.send(range(5), "single")
     server = serve(flow(max_messages=2, brokers="secret:brokers"), {"LEVADA_SECRET_BROKERS": cluster.address})
 
@@ -130,6 +130,15 @@ def test_a_broker_that_is_down_is_shown_until_it_is_back(cluster, serve, flow):
     cluster.send([1], "single")
 
     assert eventually(lambda: taken(server) == [0, 1] and held_up(server) is None)
+
+
+def test_a_partition_without_a_leader_is_shown_while_the_others_are_read(cluster, serve, flow):
+    cluster.send([0, 1])
+    cluster.call("partition_set_leader", "orders", 1, -1)
+    server = serve(flow(topic="orders"))
+
+    assert eventually(lambda: held_up(server)) == 'no broker serves the partitions "1"'
+    assert eventually(lambda: taken(server) == [0])
 
 
 def test_an_undecodable_message_holds_the_trigger_up_until_it_is_let_in(cluster, serve, flow):

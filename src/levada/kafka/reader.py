@@ -66,8 +66,12 @@ class Reader:
 
         return self.ask(request)
 
+    def leaders(self) -> dict[int, int]:
+        """The broker of each partition; -1 for one that has none."""
+        return {each.id: each.leader for each in self.metadata().topics[self.topic].partitions.values()}
+
     def partitions(self) -> list[int]:
-        return sorted(self.metadata().topics[self.topic].partitions)
+        return sorted(self.leaders())
 
     def ends(self, partitions: list[int]) -> dict[int, int]:
         """The offset that the next message of each will get."""

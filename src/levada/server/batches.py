@@ -22,6 +22,7 @@ from levada.kafka.group import GroupReader
 from levada.kafka.messages import Undecodable, record_of
 from levada.kafka.settings import Brokers
 from levada.node.reading import SECRET_PREFIX
+from levada.problems import listing
 from levada.server.service import Service
 from levada.store.masking import Mask
 
@@ -53,7 +54,9 @@ class Batches:
         try:
             while True:
                 try:
-                    if not self._service.paused(self.flow):
+                    if self._service.paused(self.flow):
+                        self._service.held_up.pop(self._key, None)
+                    else:
                         await self._read()
                 except Exception as error:  # What has no run yet is still in the topic.
                     self._show(self._mask.hide(str(error)))
@@ -79,14 +82,17 @@ class Batches:
         try:
             self._mark = f"kafka:{await self._in_thread(reader.identify)}"
             await self._take_up(reader, None)
-            looked_at = time.monotonic()
+            look_at, trouble = 0.0, None
             while await self._has_room():
-                if reader.link.complaints or time.monotonic() - looked_at > LOOK_SECONDS:
-                    if set(await self._in_thread(reader.partitions)) != reader.offsets.keys():
+                if reader.link.complaints or time.monotonic() > look_at:
+                    leaders = await self._in_thread(reader.leaders)
+                    if leaders.keys() != reader.offsets.keys():
                         return
-                    looked_at = time.monotonic()
+                    orphans = [partition for partition, broker in leaders.items() if broker < 0]
+                    trouble = f"no broker serves the partitions {listing(orphans)}" if orphans else None
+                    look_at = time.monotonic() + LOOK_SECONDS
                 await self._take_batch(reader)
-                self._show(None)
+                self._show(trouble)
         finally:
             await self._in_thread(reader.close)
 
