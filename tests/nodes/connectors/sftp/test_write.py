@@ -93,6 +93,10 @@ def test_a_file_is_not_replaced_by_a_folder(upload, old):
     assert old.read_bytes() == b"old"
 
 
+def test_a_name_that_the_server_cannot_hold_is_explained(upload, remote):
+    assert "may be too long" in upload("hello", remote / f"{'a' * 300}.txt").error.message
+
+
 def test_a_server_without_extensions_has_its_files_replaced(upload):
     with running_sftp(denied=["posix-rename", "fsync", "limits", "fsetstat"]) as plain:
         folder = plain.new_folder()

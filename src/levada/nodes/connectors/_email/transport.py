@@ -1,9 +1,7 @@
 """Handing mail to a server, over pooled connections. Only this module knows aiosmtplib."""
 
-import asyncio
 import ssl
 from collections.abc import Awaitable, Callable
-from typing import Self
 
 import aiosmtplib
 from aiosmtplib import SMTP, SMTPException, SMTPRecipientRefused, SMTPResponseException
@@ -11,32 +9,23 @@ from aiosmtplib import SMTP, SMTPException, SMTPRecipientRefused, SMTPResponseEx
 from levada.node import Failure
 from levada.nodes.connectors._email.mime import Envelope
 from levada.nodes.connectors._email.smtp import Server
+from levada.nodes.connectors._idle import Idle
 from levada.nodes.connectors._tls import trusting
 
 MOST_CONNECTIONS = 3
 """What Exchange Online allows an account."""
-IDLE_SECONDS = 10
 MOST_REFUSALS_SHOWN = 5
 _NEEDS_LOGIN = 530
 
 
-class Transport:
+class Transport(Idle[SMTP]):
     def __init__(self, server: Server) -> None:
+        super().__init__(MOST_CONNECTIONS, _quit)
         self._server = server
-        self._turns = asyncio.Semaphore(MOST_CONNECTIONS)
-        self._idle: dict[SMTP, asyncio.TimerHandle] = {}
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        for client in list(self._idle):
-            self._retire(client)
-        await asyncio.sleep(0)
 
     async def deliver(self, envelope: Envelope, before_handover: Callable[[], Awaitable[None]] | None) -> str:
         """Gives the server's reply, which usually names the mail in its queue."""
-        async with self._turns:
+        async with self.turns:
             try:
                 client = await self._addressed(envelope)
             except (SMTPException, OSError) as error:
@@ -48,22 +37,21 @@ class Transport:
             except BaseException:
                 _drop(client)
                 raise
-            self._idle[client] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire, client)
+            self.keep(client)
             return reply
 
     async def _addressed(self, envelope: Envelope) -> SMTP:
         """A connection on which the server has agreed to the sender and to every recipient."""
         while True:
-            client, timer = self._idle.popitem() if self._idle else (self._client(), None)
+            kept = self.take()
+            client = kept or self._client()
             try:
-                if timer:
-                    timer.cancel()
-                else:
+                if not kept:
                     await self._open(client)
                 await self._address(client, envelope)
             except BaseException as error:
                 # Servers hang up on a connection that has been idle, or that has carried its share of mail.
-                was_spent = timer and isinstance(error, SMTPException) and not client.is_connected
+                was_spent = kept and isinstance(error, SMTPException) and not client.is_connected
                 _drop(client)
                 if not was_spent:
                     raise
@@ -130,11 +118,11 @@ class Transport:
                 "outcome_unknown",
             ) from None
 
-    def _retire(self, client: SMTP) -> None:
-        self._idle.pop(client).cancel()
-        if client.protocol and client.is_connected:
-            client.protocol.write(b"QUIT\r\n")
-        _drop(client)
+
+def _quit(client: SMTP) -> None:
+    if client.protocol and client.is_connected:
+        client.protocol.write(b"QUIT\r\n")
+    _drop(client)
 
 
 def _drop(client: SMTP) -> None:

@@ -11,6 +11,7 @@ from asyncssh import SSHClientConnection, SSHKey
 from levada.node import Failure
 from levada.nodes.connectors._sftp.settings import FINGERPRINT, Server
 
+_KNOWN_HOSTS = "~/.ssh/known_hosts"
 _CIPHERS = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
 """Put first, since processors have instructions for them."""
 _KEY_ALGORITHMS = ("ssh-ed25519", *(f"ecdsa-sha2-nistp{n}" for n in (256, 384, 521)), "rsa-sha2-512", "rsa-sha2-256")
@@ -80,18 +81,18 @@ def _private_key(source: str | Path, passphrase: str | None) -> SSHKey:
 
 def _known_keys(server: Server) -> Any:
     """In one of the forms that asyncssh takes. Never None, which would turn the check off."""
+    file = os.path.expanduser(server.known_hosts or _KNOWN_HOSTS)
     try:
-        if server.host_keys:
-            keys = [asyncssh.import_public_key(key) for key in server.host_keys if not FINGERPRINT.fullmatch(key)]
-            return keys, [], []
-        return asyncssh.read_known_hosts(str(server.known_hosts)) if server.known_hosts else ()
+        if server.known_hosts or (not server.host_keys and os.path.exists(file)):
+            return asyncssh.read_known_hosts(file)
+        return [asyncssh.import_public_key(key) for key in server.host_keys if not FINGERPRINT.fullmatch(key)], [], []
     except (OSError, ValueError) as error:
-        what = '"host_key"' if server.host_keys else f'"{server.known_hosts}" as "known_hosts"'
+        what = '"host_key"' if server.host_keys else f'"{file}" as "known_hosts"'
         raise Failure(f"cannot use {what}: {getattr(error, 'strerror', error)}", "invalid_config") from None
 
 
 def _untrusted(server: Server, verifier: _Verifier, error: Exception) -> Failure:
-    where = '"host_key"' if server.host_keys else server.known_hosts or "~/.ssh/known_hosts"
+    where = '"host_key"' if server.host_keys else server.known_hosts or _KNOWN_HOSTS
     if not verifier.refused:
         return Failure(f"{server} cannot be trusted by {where}: {error}", "auth", retryable=False)
     key = verifier.refused[0]

@@ -3,21 +3,25 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Self
 
 import asyncssh
 from asyncssh import SFTPClient, SSHClientConnection
 
 from levada.node import Failure
+from levada.nodes.connectors._idle import Idle
 from levada.nodes.connectors._sftp.login import log_in
 from levada.nodes.connectors._sftp.settings import Server
 
 MOST_CONNECTIONS = 4
 """Servers limit an account's connections, and OpenSSH starts to drop them at ten that are logging in."""
-IDLE_SECONDS = 10
 
-_LOST = (asyncssh.SFTPConnectionLost, asyncssh.SFTPNoConnection, asyncssh.SFTPBadMessage, asyncssh.DisconnectError)
+_LOST = (asyncssh.SFTPConnectionLost, asyncssh.SFTPNoConnection, asyncssh.DisconnectError)
 MISSING = (asyncssh.SFTPNoSuchFile, asyncssh.SFTPNoSuchPath)
+_LIKELY_CAUSES = {
+    "Failure": "; its disk or the account's quota may be full",
+    "Bad message": "; the name may be too long, or not valid there",
+}
+"""OpenSSH has these two replies for most of what can go wrong."""
 
 
 class Session:
@@ -103,36 +107,22 @@ class Session:
         return Failure(f'{who} was silent for the "timeout" of {self._server.timeout:g} s', "timeout")
 
 
-class Pool:
+class Pool(Idle[Session]):
     def __init__(self, server: Server) -> None:
+        super().__init__(MOST_CONNECTIONS, Session.close)
         self._server = server
-        self._turns = asyncio.Semaphore(MOST_CONNECTIONS)
-        self._idle: dict[Session, asyncio.TimerHandle] = {}
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        for session in list(self._idle):
-            self._take(session).close()
-        await asyncio.sleep(0)
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator[Session]:
         """One that fails or is cancelled is closed, which also closes its files and ends its requests."""
-        async with self._turns:
-            session = self._take(next(reversed(self._idle))) if self._idle else Session(self._server)
+        async with self.turns:
+            session = self.take() or Session(self._server)
             try:
                 yield session
             except BaseException:
                 session.close()
                 raise
-            loop = asyncio.get_running_loop()
-            self._idle[session] = loop.call_later(IDLE_SECONDS, lambda: self._take(session).close())
-
-    def _take(self, session: Session) -> Session:
-        self._idle.pop(session).cancel()
-        return session
+            self.keep(session)
 
 
 def _refusal(purpose: str, error: asyncssh.SFTPError) -> Failure:
@@ -140,6 +130,5 @@ def _refusal(purpose: str, error: asyncssh.SFTPError) -> Failure:
         return Failure(f"cannot {purpose}: there is no such file or folder", "not_found")
     if isinstance(error, asyncssh.SFTPPermissionDenied):
         return Failure(f"cannot {purpose}: the server denies permission", "auth", retryable=False)
-    # OpenSSH has this one word for most of what can go wrong.
-    advice = "; its disk or the account's quota may be full" if error.reason == "Failure" else ""
+    advice = _LIKELY_CAUSES.get(error.reason, "")
     return Failure(f'cannot {purpose}: the server says "{error.reason}"{advice}', "upstream_error")
