@@ -4,8 +4,10 @@ from contextlib import closing
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 
+from levada.node import Table
 from levada.nodes.connectors._sql import sqlite
 
 SERIES = "WITH RECURSIVE s(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s LIMIT {}) "
@@ -109,10 +111,19 @@ def test_too_many_rows_that_only_a_list_could_hold_are_refused(sql, read, monkey
     assert "quote(`v`)" in read("SELECT * FROM t").error.message
 
 
-def test_times_in_another_spelling_stay_text(sql, read):
-    sql("CREATE TABLE t (at DATETIME)", "INSERT INTO t VALUES ('2026-01-02T03:04')")
+def test_short_decimals_are_numbers_to_sql_and_come_back_exact(sql, write, read):
+    prices = [Decimal("9999999999999.99"), Decimal("0.07"), Decimal("-3.00"), None]
+    write(Table.from_arrow(pa.table({"price": pa.array(prices, pa.decimal128(15, 2))}))).raise_for_status()
 
-    assert list(read("SELECT * FROM t").output) == [{"at": "2026-01-02T03:04"}]
+    assert sql("SELECT * FROM t") == [(9999999999999.99,), (0.07,), (-3,), (None,)]
+    assert typed(row["price"] for row in read("SELECT * FROM t").output) == typed(prices)
+
+
+@pytest.mark.parametrize("text", ["2026-01-02T03:04", "2026-01-02 03:04:05.5", "0000-01-01 00:00:00"])
+def test_times_in_another_spelling_stay_text(sql, read, text):
+    sql("CREATE TABLE t (at DATETIME)", f"INSERT INTO t VALUES ('{text}')")
+
+    assert list(read("SELECT * FROM t").output) == [{"at": text}]
 
 
 def test_an_empty_result_has_its_columns_and_their_types(sql, read):

@@ -1,8 +1,12 @@
+import json
+from itertools import count
+
 import pytest
 from processes import eventually
 from services.cutting import relay_to
 from services.mariadb import PASSWORD
 
+PING = b"\1\0\0\0\x0e"
 MANY = "SELECT seq, REPEAT('x', 50) AS filler FROM seq_1_to_30000"
 
 
@@ -76,11 +80,17 @@ def test_tls_is_used_with_an_authority_and_the_name_is_checked(mariadb, read):
     assert "mismatch" in read(query, ssl_ca=authority, host="localhost").error.message
 
 
-def test_a_connection_is_used_again_and_a_dead_one_is_replaced(mariadb, run_flow, read):
-    first, second = (read("SELECT CONNECTION_ID() AS id").output[0]["id"] for _ in range(2))
-    mariadb.execute(f"KILL {first}")
+def test_a_connection_is_used_again_and_a_dead_one_is_replaced(mariadb, run_flow):
+    ask = {"type": "mysql_reader", "config": mariadb.settings | {"query": "SELECT CONNECTION_ID() AS id"}}
+    with relay_to(mariadb.server.port) as relay:
+        pings = count(1)
+        relay.cut = lambda direction, data: data == PING and next(pings) == 2
+        ask["config"]["port"] = relay.port
+        steps = {"a": ask, "b": ask | {"after": "a"}, "c": ask | {"after": "b"}}
 
-    assert first == second != read("SELECT CONNECTION_ID() AS id").output[0]["id"]
+        a, b, c = run_flow(json.dumps({"steps": steps, "output": "{{ [a[0].id, b[0].id, c[0].id] }}"})).output
+
+    assert a == b != c
 
 
 def test_a_dropped_connection_is_never_a_short_result(mariadb, read):

@@ -71,8 +71,8 @@ def test_a_table_that_is_made_from_them_reads_the_same(copy, read):
 
     before, after = (list(read(f"SELECT * FROM {table} ORDER BY n").output) for table in ("original", "after"))
 
-    for row in after:
-        row.update({name: row[name] and Decimal(row[name]) for name in ("wide", "whole")})
+    for row in (*before, *after):
+        row.update({name: row[name] and Decimal(str(row[name])) for name in ("wide", "whole")})
     assert after == before
 
 
@@ -115,9 +115,7 @@ def test_a_date_that_no_calendar_has_makes_text_of_its_column_however_late_it_co
         ("CAST(16777216 AS FLOAT)", 16777216),
         ("1 = 1", 1),
         ("NULL", None),
-        ("(SELECT MAX(b) FROM t)", 49),
-        ("(SELECT COALESCE(b) FROM t)", 49),
-        ("(SELECT b FROM t UNION SELECT b FROM t)", 49),
+        ("(SELECT MAX(b) + 0 FROM t)", 49),
         ("(SELECT at FROM t)", datetime(2026, 1, 1, tzinfo=UTC)),
     ],
 )
@@ -157,6 +155,12 @@ def test_a_value_that_its_column_would_change_is_refused(mariadb, write, column,
     error = write([{"v": value}]).error
 
     assert (error.code, "row 1" in error.message, mariadb.execute("SELECT * FROM t")) == ("invalid_data", True, [])
+
+
+def test_computed_bits_are_refused_as_their_bytes_could_be_either_of_two_numbers(mariadb, read):
+    mariadb.execute("CREATE TABLE t (b BIT(16))")
+
+    assert "+ 0" in read("SELECT MAX(b) FROM t").error.message
 
 
 def test_text_and_numbers_that_fit_a_column_of_another_type_are_taken(mariadb, write):

@@ -85,13 +85,13 @@ def test_writers_that_make_one_table_at_once_all_get_their_rows_in(mariadb, run_
 
 
 def cut_at(relay, statement, side):
-    """Lose that statement ("up") or the answer to it ("down"), once."""
+    """Lose that statement ("up") or the answer to it ("down"), in the first transaction."""
     seen = []
 
     def cut(direction, data):
-        if direction == "up" and data[5:].startswith(statement) and not seen:
+        if direction == "up" and len(seen) < 2 and data[5:].startswith((b"START", statement)[len(seen)]):
             seen.append("sent")
-        if seen == ["sent"] and direction == side:
+        if len(seen) == 2 and direction == side:
             seen.append("cut")
             return True
         return False

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from levada.data.cells import to_values
 from levada.data.values import describe
@@ -20,6 +21,8 @@ class Target(NamedTuple):
     is_safe: Callable[[Any], bool]
     """Whether all of an Arrow array can do without `fit`."""
     holds_json: bool = False
+    fit_all: Callable[[Any], Any] = lambda array: None
+    """A quicker `fit`, from an Arrow array to another. None for a type that it cannot do."""
 
 
 def columns_of(batch: pa.RecordBatch, targets: Mapping[str, Target], before: int) -> list[list[Any]]:
@@ -30,6 +33,8 @@ def columns_of(batch: pa.RecordBatch, targets: Mapping[str, Target], before: int
 def _column(array: Any, name: str, target: Target, before: int) -> list[Any]:
     if target.holds_json and isinstance(array.type, pa.JsonType):
         array = array.storage
+    if (fitted := target.fit_all(array)) is not None:
+        return to_values(fitted)
     values = to_values(array)
     if target.is_safe(array):
         return values
@@ -49,8 +54,6 @@ def is_text(array: Any) -> bool:
 
 def is_finite(array: Any) -> bool:
     """Of floats, none is NaN or infinite."""
-    import pyarrow.compute as pc
-
     return pa.types.is_floating(array.type) and pc.all(pc.is_finite(array)).as_py() is not False
 
 

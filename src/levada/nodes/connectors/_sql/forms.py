@@ -31,7 +31,7 @@ def form(kind: Any, *given: type, convert: Callable[[Any], Any] | None = None) -
     """Takes only values of the `given` types, as Arrow by itself would make text of bytes."""
     allowed = {*given, type(None)}
 
-    def array(values: Sequence[Any]) -> "pa.Array[Any]":
+    def array(values: Sequence[Any]) -> Any:
         if not allowed.issuperset(map(type, values)):
             raise TypeError
         return pa.array([None if value is None else convert(value) for value in values] if convert else values, kind)

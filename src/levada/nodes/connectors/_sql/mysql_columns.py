@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, time
 from decimal import Decimal
@@ -77,9 +78,7 @@ def target_of(declared: str, collation: str | None) -> Target:
     if kind in ("datetime", "timestamp", "time"):
         digits = int(size or 0)
         return target(partial(_moment, digits), partial(_has_no_more_digits, digits))
-    fit = {"year": _year, "decimal": _decimal, "float": _float, "double": bound, "date": partial(_moment, 0)}.get(kind)
-    is_safe = {"decimal": _is_decimal, "double": is_finite, "date": lambda array: array.type == pa.date32()}.get(kind)
-    return target(fit, is_safe or (lambda _: False)) if fit else target(_text, is_text)
+    return target(*_TAKING.get(kind, (_text, is_text)))
 
 
 def _is_decimal(array: Any) -> bool:
@@ -131,3 +130,12 @@ def _moment(digits: int, value: Any) -> Any:
         with suppress(ValueError):
             value = datetime.fromisoformat(value)
     return bound(value)
+
+
+_TAKING: dict[str, tuple[Callable[[Any], Any], Callable[[Any], bool]]] = {
+    "date": (partial(_moment, 0), lambda array: array.type == pa.date32()),
+    "decimal": (_decimal, _is_decimal),
+    "double": (bound, is_finite),
+    "float": (_float, lambda _: False),
+    "year": (_year, lambda _: False),
+}

@@ -12,6 +12,7 @@ from asyncmy.constants import FIELD_TYPE as TYPE
 from asyncmy.constants import FLAG
 
 from levada.data.columns import MAX_DECIMAL_DIGITS
+from levada.node import Failure
 from levada.nodes.connectors._sql.forms import BOOLEAN, BYTES, INTEGER, NOTHING, NUMBER, TEXT, Form, form
 
 _BINARY = 63
@@ -71,6 +72,11 @@ def forms_of(field: Any) -> list[Form]:
     if kind in _INTEGERS:
         return [_UNSIGNED if kind == TYPE.LONGLONG and field.flags & FLAG.UNSIGNED else INTEGER]
     if kind == TYPE.BIT:
+        # MariaDB sends some computed bits as bytes and others as digits, and does not say which.
+        if field.flags & FLAG.BINARY:
+            raise Failure(
+                f'the column "{field.name}" is a computed BIT; add "+ 0" to it in the query', "invalid_config"
+            )
         return [form(pa.uint64() if field.length == 64 else pa.int64(), bytes, convert=int.from_bytes)]
     if kind in _DECIMALS:
         return _decimal_forms(field)

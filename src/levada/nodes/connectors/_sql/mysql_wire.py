@@ -47,7 +47,7 @@ class Session:
 
     def open(self, seconds: float) -> None:
         async def connect() -> None:
-            self._client = asyncmy.Connection(**self._options)
+            self._client = asyncmy.Connection(**self._options)  # type: ignore[no-untyped-call]
             await asyncio.wait_for(self._client.connect(), seconds)
 
         try:
@@ -104,7 +104,7 @@ class Session:
         async def start() -> Any:
             bound = pack_binary_params(tuple(parameters), "utf8") if parameters else b""
             await self._client._execute_command(COM_STMT_EXECUTE, statement._execute_header + bound)
-            result = MySQLResult(self._client)
+            result: Any = MySQLResult(self._client)
             try:
                 await result.init_unbuffered_query()
             finally:

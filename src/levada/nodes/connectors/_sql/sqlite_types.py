@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from levada.data.arrow import column_of
 from levada.data.cells import to_values
@@ -17,6 +18,7 @@ from levada.data.values import as_text, from_json, parse_number, to_json
 from levada.nodes.connectors._sql.binding import Target, is_finite, is_text
 from levada.nodes.connectors._sql.forms import BOOLEAN, BYTES, INTEGER, NOTHING, NUMBER, TEXT, Form, form
 
+_PAST_THE_END = 99
 _SURE_DIGITS = 15
 """A float keeps any number of so many."""
 _DECIMAL = re.compile(r"(?:DECIMAL|NUMERIC)\w*\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)")
@@ -72,8 +74,14 @@ def target_of(declared: str) -> Target:
             return affinity in ("TEXT", "BLOB")
         return affinity != "REAL" if array.type == pa.int64() else affinity != "TEXT" and is_finite(array)
 
+    def fit_all(array: Any) -> Any:
+        if array.type == pa.date32() or (pa.types.is_timestamp(array.type) and array.type.unit == "us"):
+            return _spelt(array)
+        is_short = pa.types.is_decimal(array.type) and array.type.precision <= _SURE_DIGITS
+        return _floats(array) if is_short and affinity not in ("TEXT", "BLOB") else None
+
     fit: Callable[[Any], Any] = {"BLOB": stored, "TEXT": _as_text}.get(affinity) or partial(_as_number, affinity)
-    return Target(declared, fit, is_safe, declared.upper().startswith("JSON"))
+    return Target(declared, fit, is_safe, declared.upper().startswith("JSON"), fit_all)
 
 
 def _affinity(declared: str) -> str:
@@ -109,7 +117,8 @@ def _meant(declared: str) -> list[Form]:
         digits, scale = int(size[1]), int(size[2] or 0)
         if not scale <= digits <= MAX_DECIMAL_DIGITS or not digits:
             return []
-        return [form(pa.decimal128(digits, scale), int, float, str, convert=_decimal)]
+        kind = pa.decimal128(digits, scale)
+        return [partial(_decimals, kind), form(kind, int, float, str, convert=_decimal)]
     return _NAMED.get(re.split(r"[^A-Z]", declared)[0], [])
 
 
@@ -120,17 +129,41 @@ def _decimal(value: int | float | str) -> Decimal:
     return number
 
 
-def _moment(kind: Any, parse: Callable[[str], Any]) -> Form:
+def _decimals(kind: Any, values: Sequence[Any]) -> Any:
+    """Quicker than one by one, for those that are all stored as numbers."""
+    numbers = NUMBER(values)
+    decimals = numbers.cast(pa.string()).cast(kind)
+    if not _floats(decimals).equals(numbers):
+        raise ValueError
+    return decimals
+
+
+def _floats(decimals: Any) -> Any:
+    """Arrow's direct cast does not always give the nearest."""
+    return decimals.cast(pa.string()).cast(pa.float64())
+
+
+def _moments(kind: Any, values: Sequence[Any]) -> Any:
     """Only text that would be written back the same: SQLite compares it as text, with a cursor too."""
-    is_zoned = bool(getattr(kind, "tz", None))
+    texts = TEXT(values)
+    moments = texts.cast(kind)
+    if not _spelt(moments).equals(texts) or pc.any(pc.starts_with(texts, "0000")).as_py():
+        raise ValueError
+    return moments
 
-    def convert(text: str) -> Any:
-        value = parse(text)
-        if bool(getattr(value, "tzinfo", None)) != is_zoned or stored(value) != text:
-            raise ValueError
-        return value
 
-    return form(kind, str, convert=convert)
+def _spelt(moments: Any) -> Any:
+    """Dates or times, as `stored` has each."""
+    is_zoned = getattr(moments.type, "tz", None)
+    texts: Any = (moments.view(pa.timestamp("us")) if is_zoned else moments).cast(pa.string())
+    texts = pc.replace_substring(texts, ".000000", "")
+    return pc.utf8_replace_slice(texts, _PAST_THE_END, _PAST_THE_END, "+00:00") if is_zoned else texts
+
+
+def _time_of_day(text: str) -> time:
+    if (value := time.fromisoformat(text)).tzinfo or stored(value) != text:
+        raise ValueError
+    return value
 
 
 def _json(value: int | float | str) -> str:
@@ -147,12 +180,12 @@ def _scalar(value: int | float | str) -> str:
 
 
 _MIXED = form(pa.json_(), int, float, str, convert=_scalar)
-_LOCAL, _ZONED = (_moment(pa.timestamp("us", zone), datetime.fromisoformat) for zone in (None, "UTC"))
+_LOCAL, _ZONED = (partial(_moments, pa.timestamp("us", zone)) for zone in (None, "UTC"))
 _NAMED: dict[str, list[Form]] = {
     "BOOL": [BOOLEAN],
     "BOOLEAN": [BOOLEAN],
-    "DATE": [_moment(pa.date32(), date.fromisoformat)],
-    "TIME": [_moment(pa.time64("us"), time.fromisoformat)],
+    "DATE": [partial(_moments, pa.date32())],
+    "TIME": [form(pa.time64("us"), str, convert=_time_of_day)],
     "DATETIME": [_LOCAL, _ZONED],
     "TIMESTAMP": [_LOCAL, _ZONED],
     "TIMESTAMPTZ": [_ZONED],
