@@ -218,6 +218,7 @@ def test_a_type_named_in_a_file_is_used_only_if_the_server_has_it(shop, tmp_path
         ("date", "2026-01-02", "2026-01-02T10:00:00"),
         ("timestamp(0)", datetime(2026, 1, 2, 3), datetime(2026, 1, 2, 3, 0, 0, 500)),
         ("varchar(2)", "ab", "abc"),
+        ("smallint", 32767, 32768),
     ],
 )
 def test_a_value_that_its_column_would_round_is_refused(shop, kind, fits, finer):
@@ -246,3 +247,21 @@ def test_the_server_is_not_left_to_guess_a_date(shop):
     shop("CREATE TABLE items (day date)")
 
     assert "could be more than one date" in shop.write({"day": "03/04/2026"}).error.message
+
+
+def test_plain_columns_which_go_in_binary_come_back_equal(shop):
+    ends = [f"((-1) ^ n::numeric * (n ^ 5::numeric % 1e18) * 1e-{s})::numeric(18,{s}) AS d{s}" for s in range(19)]
+    plain = """
+        (n - 10000)::int2 AS small, nullif(n, 9)::int4 AS whole, n * -1e14::int8 AS large, 1 / n::float8 AS part,
+        nullif(n % 3, 0) = 1 AS flag, nullif(repeat('é', n % 4), 'é')::varchar(3) AS word, int4send(n) AS raw,
+        date '1990-01-01' + nullif(n, 8200) AS day, timestamptz '1999-12-01Z' + n * interval '1000.000001s' AS at,
+        (nullif(n % 999, 5) / -100.0)::numeric(3,2) AS price, 'NaN'::float8 AS lost
+    """
+    shop(f"CREATE TABLE source AS SELECT {plain}, {', '.join(ends)} FROM generate_series(1, 20000) n")
+    shop("CREATE TABLE copy (LIKE source, sent text DEFAULT current_query())")
+
+    through_parquet(shop)
+
+    assert "binary" in shop("SELECT sent FROM copy LIMIT 1")[0][0]
+    shop("ALTER TABLE copy DROP sent")
+    assert shop("(TABLE source EXCEPT ALL TABLE copy) UNION ALL (TABLE copy EXCEPT ALL TABLE source)") == []

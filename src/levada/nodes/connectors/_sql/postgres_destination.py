@@ -1,7 +1,8 @@
-"""Writing to PostgreSQL: Arrow makes CSV, and COPY loads it. A transaction's id is its receipt."""
+"""Writing to PostgreSQL by COPY, in binary or else as CSV. A transaction's id is its receipt."""
 
 import time
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from levada.data.work import current_work
 from levada.node import Failure
 from levada.nodes.connectors._sql.dialect import Destination, Layout, Name
 from levada.nodes.connectors._sql.postgres import TEXT_FORMS, Session
+from levada.nodes.connectors._sql.postgres_binary import HEADER, TRAILER, encode, encoder
 from levada.nodes.connectors._sql.postgres_text import DECLARED_PREFIX, Slot, for_csv
 
 _NAME_BYTES = 63
@@ -137,22 +139,25 @@ class PostgresDestination(Session, Destination):
 
     def _copy(self, target: str, rows: pa.RecordBatchReader) -> None:
         names = rows.schema.names
-        with self.client.cursor().copy(f"COPY {target} ({_listed(names)}) FROM STDIN (FORMAT csv)") as copy:
-            for batch in rows:
-                # In slices, the server loads one while the next is made.
-                for start in range(0, batch.num_rows, _SLICE_ROWS):
-                    copy.write(self._csv(batch.slice(start, _SLICE_ROWS)))
-                    self._flush()
+        encoders = [found for field in rows.schema if (found := encoder(field.type, self._slots[field.name]))]
+        # In slices, the server loads one while the next is made.
+        slices = (batch.slice(at, _SLICE_ROWS) for batch in rows for at in range(0, batch.num_rows, _SLICE_ROWS))
+        blocks: Iterable[bytes | memoryview]
+        if len(encoders) == len(names):
+            form, blocks = "binary", chain([HEADER], (encode(encoders, each) for each in slices), [TRAILER])
+        else:
+            form, blocks = "csv", map(self._csv, slices)
+        with self.client.cursor().copy(f"COPY {target} ({_listed(names)}) FROM STDIN (FORMAT {form})") as copy:
+            for block in blocks:
+                copy.write(block)
+                # The client would otherwise hold in memory all that the server is not yet ready for.
+                self.client.wait(generators.send(self.client.pgconn))
 
     def _csv(self, batch: pa.RecordBatch) -> memoryview:
         names, text = batch.schema.names, pa.BufferOutputStream()
         arrays = [for_csv(array, self._slots[name], name) for array, name in zip(batch.columns, names, strict=True)]
         csv.write_csv(pa.record_batch(arrays, names), text, csv.WriteOptions(include_header=False))
         return memoryview(text.getvalue())
-
-    def _flush(self) -> None:
-        """The client would otherwise hold in memory all that the server is not yet ready for."""
-        self.client.wait(generators.send(self.client.pgconn))
 
 
 def _qualified(table: Name) -> str:

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from levada.data.cells import to_values
 from levada.data.values import as_text, to_json
@@ -115,8 +116,6 @@ def _may_be_finer(kind: Any, slot: Slot) -> bool:
 
 
 def _check_kept_whole(texts: Any, slot: Slot, name: str) -> None:
-    import pyarrow.compute as pc
-
     scale = slot.scale or 0
     finer = r"\d[T ][0:.]*[1-9]" if slot.type == "date" else rf"\.\d{{{scale}}}\d*[1-9]"
     if slot.type == "numeric":
