@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,6 +39,8 @@ class Entrant:
     """Files of `flows/` that it finds in its folder."""
     data: Sequence[Path] = ()
     """Large files that it finds there, as links."""
+    after: Callable[[], None] = lambda: None
+    """Checks, untimed, what a run left where the next entrant will work, and raises `Disqualified`."""
 
     def furnish(self, folder: Path) -> None:
         folder.mkdir()
@@ -63,6 +65,7 @@ class Entrant:
             raise Disqualified(
                 f"{self.name} exited with {process.returncode}\n{printed.read_text()}{errors.read_text()}"
             )
+        self.after()
         answer = json.loads(printed.read_text())
         return Figures(seconds, answer.get("seconds"), usage.ru_maxrss * RSS_UNIT), answer.get("output")
 
