@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import postgresql
 from benchmarks.entrant import Disqualified, Entrant, levada_run, program
 from benchmarks.environments import HOME, WORK
-from benchmarks.race import Race, Rate
+from benchmarks.race import Race
 from benchmarks.targets import Faster, Within
 
 ROWS = 1_000_000
@@ -52,7 +52,6 @@ def _race(job: str, url: str, folder: Path, psql: Path) -> Race:
             Within(command, copy, times=1.5, clock="process"),
             Within(python, copy, times=1.5, clock="work"),
         ],
-        rate=Rate(ROWS, "rows"),
         check=partial(_check_files, url, folder) if job == "export" else None,
     )
 
