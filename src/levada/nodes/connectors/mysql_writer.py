@@ -1,5 +1,5 @@
 from levada.node import Context, Example, FilePath, PositiveInt
-from levada.nodes.connectors._host import Host, Port
+from levada.node.hosts import Host, Port
 from levada.nodes.connectors._sql.dialect import Database
 from levada.nodes.connectors._sql.mysql_settings import check_login, database_of
 from levada.nodes.connectors._sql.writer import SqlWriter

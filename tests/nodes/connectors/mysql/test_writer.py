@@ -89,7 +89,7 @@ def cut_at(relay, statement, side):
     seen = []
 
     def cut(direction, data):
-        if direction == "up" and len(seen) < 2 and data[5:].startswith((b"START", statement)[len(seen)]):
+        if direction == "up" and len(seen) < 2 and (b"START TRANSACTION", statement)[len(seen)] in data:
             seen.append("sent")
         if len(seen) == 2 and direction == side:
             seen.append("cut")

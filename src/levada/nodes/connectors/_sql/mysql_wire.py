@@ -1,7 +1,6 @@
 """One session with a MySQL server, for blocking code.
 
-The client is asynchronous, so each session has an event loop of its own, which turns only during a call. Nothing is
-therefore received before it is asked for, and memory stays flat however fast the server sends.
+The client is asynchronous, so each session has an event loop of its own, which turns only during a call.
 """
 
 import asyncio
@@ -133,11 +132,23 @@ class Session:
             return rows
 
         while not has_ended and count != limit:
-            rows = self._run(part(min(_PART_ROWS, limit - count) if limit else _PART_ROWS))
+            rows = self._run(self._on_demand(part, min(_PART_ROWS, limit - count) if limit else _PART_ROWS))
             self.is_busy = not has_ended
+            if has_ended:
+                self._loop.transport.resume_reading()
             count += len(rows)
             if rows:
                 yield rows
+
+    async def _on_demand(self, work: Callable[[int], Coroutine[Any, Any, T]], size: int) -> T:
+        """The client takes in all that a server sends, however fast. This lets it only once `work` has to wait."""
+        transport = self._loop.transport
+        wanted = self._loop.call_soon(transport.resume_reading)
+        try:
+            return await work(size)
+        finally:
+            wanted.cancel()
+            transport.pause_reading()
 
     def interrupt(self) -> None:
         with suppress(RuntimeError):
@@ -165,6 +176,8 @@ class Session:
         if self._loop.is_closed():
             return
         self._stop()
+        if self._loop.transport:
+            self._loop.transport.resume_reading()
         if self._client and not self.is_busy:
             with suppress(MySQLError, OSError):
                 self._run(asyncio.wait_for(self._client.ensure_closed(), _PARTING_SECONDS))
