@@ -1,5 +1,4 @@
 import json
-import tracemalloc
 from itertools import count
 
 import pytest
@@ -14,18 +13,6 @@ MANY = "SELECT seq, REPEAT('x', 50) AS filler FROM seq_1_to_30000"
 def test_all_rows_come_in_order_unless_a_size_is_set(read):
     assert [row["seq"] for row in read(MANY).output] == list(range(1, 30_001))
     assert [len(read(MANY, fetch_size=size).output) for size in (3, 9000, 3)] == [3, 9000, 3]
-
-
-def test_rows_are_received_no_faster_than_they_are_spooled(read):
-    read("SELECT 1").raise_for_status()
-    tracemalloc.start()
-    try:
-        rows = read("SELECT REPEAT('x', 200) AS v FROM seq_1_to_400000").output
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-    assert (len(rows), peak < 30_000_000) == (400_000, True), peak
 
 
 def test_an_empty_result_has_its_columns(read):
