@@ -39,7 +39,7 @@ def test_a_failure_to_connect_has_its_code_and_no_password(shop, monkeypatch, te
 def test_data_cannot_choose_the_server(shop):
     error = shop.read("SELECT 1", shop.url, connection_ref="{{ trigger }}").error
 
-    assert (error.code, "cannot choose the server" in error.message) == ("invalid_config", True)
+    assert (error.code, "run's data" in error.message) == ("invalid_config", True)
 
 
 def pid(shop, **keys):
