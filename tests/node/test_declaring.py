@@ -8,7 +8,7 @@ from typing import Literal
 import pytest
 
 import levada
-from levada.node import Duration, FilePath, NameList, Node, PositiveInt, Rate, RowExpression, Settings, docs
+from levada.node import Duration, FilePath, NameList, Node, PositiveInt, Rate, RowExpression, Settings, Trusted, docs
 from levada.sdk.engines import current_store
 
 
@@ -147,3 +147,24 @@ def test_a_nodes_prints_go_to_the_log_and_its_frame_becomes_a_table(run_flow, ca
     run = run_flow("steps: {a: {type: test_framed}}\noutput: '{{ a }}'")
     assert (run.output, capsys.readouterr().out) == ([{"n": 1}, {"n": 2}], "")
     assert [line.message for line in current_store().history(run.id).logs] == ["made it"]
+
+
+def test_a_mixin_lends_its_settings_beside_those_of_another_base():
+    class Login(Settings, mixin=True):
+        host: Trusted
+        """Where."""
+        port: int = 22
+
+        def address(self):
+            return f"{self.host}:{self.port}"
+
+    class Paged(Node):
+        size: int = 10
+
+    class Listing(Login, Paged, type="mixed_listing", effect="pure"):
+        def run(self):
+            return f"{self.address()}/{self.size}"
+
+    assert levada.run_node("mixed_listing", {"host": "a", "size": 3}).outputs["out"] == "a:22/3"
+    settings = docs.entry(Listing)["settings"]
+    assert (settings["required"], settings["properties"]["host"]["description"]) == (["host"], "Where.")

@@ -1,15 +1,12 @@
 """How to reach a topic, and how to read it."""
 
 import re
-from collections.abc import Sequence
-from ipaddress import ip_address
-from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from levada.data.values import as_text
-from levada.node import Assembled, Duration, FilePath, Filled, Settings, require
+from levada.node import Duration, FilePath, Settings, Trusted, require
+from levada.node.hosts import is_loopback
 from levada.node.reading import SECRET_PREFIX
 
 Format = Literal["json", "text", "bytes"]
@@ -22,37 +19,24 @@ def require_client() -> None:
     require("kafka", "confluent_kafka")
 
 
-class Brokers(Assembled):
+class Brokers(Trusted):
     """They never come from data: a broker names the hosts to connect to next, which no guard could check."""
 
-    def __init__(self, text: str) -> None:
-        self.addresses = [address.strip() for address in text.split(",")]
+    __slots__ = ()
 
     @classmethod
-    def assemble(cls, pieces: Sequence[str | Filled], folder: Path) -> Self:
-        if any(isinstance(piece, Filled) and not piece.trusted for piece in pieces):
-            raise ValueError("must not come from the run's data; write it out, or keep it in a secret")
-        text = "".join(piece if isinstance(piece, str) else as_text(piece.value) for piece in pieces)
-        brokers = cls(text)
-        if not (text.startswith(SECRET_PREFIX) or all(map(_ADDRESS.fullmatch, brokers.addresses))):
+    def checked(cls, text: str) -> str:
+        if not (text.startswith(SECRET_PREFIX) or all(map(_ADDRESS.fullmatch, cls(text).addresses))):
             raise ValueError('must be addresses with commas between, such as "one.example.com:9093, two:9093"')
-        return brokers
+        return text
+
+    @property
+    def addresses(self) -> list[str]:
+        return [address.strip() for address in self.split(",")]
 
     @property
     def are_local(self) -> bool:
-        return all(
-            (found := _ADDRESS.fullmatch(each)) and _is_loopback(found[1] or found[2]) for each in self.addresses
-        )
-
-    def __str__(self) -> str:
-        return ",".join(self.addresses)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+        return all((found := _ADDRESS.fullmatch(each)) and is_loopback(found[1] or found[2]) for each in self.addresses)
 
 
 class Topic(Settings):

@@ -23,6 +23,7 @@ from levada.node.setting_types import (
     Sees,
     TextForm,
     Traced,
+    Trusted,
 )
 from levada.problems import Failure, require
 
@@ -59,6 +60,7 @@ __all__ = [
     "Table",
     "TextForm",
     "Traced",
+    "Trusted",
     "as_rows",
     "node",
     "require",

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform, get_origin
 
 import msgspec
 
@@ -33,7 +33,19 @@ class Example(msgspec.Struct, frozen=True):
 
 
 class _SettingsType(msgspec.StructMeta):
-    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
+    """A struct can inherit fields from only one base. So a `mixin` has none: its subclasses get them as their own."""
+
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], mixin: bool = False, **options: Any
+    ) -> Any:
+        lent = {key: field for base in bases for key, field in vars(base).get("_lent", {}).items()}
+        own = namespace.get("__annotations__", {})
+        if mixin:
+            fields = [key for key, kind in own.items() if get_origin(kind) is not ClassVar]
+            namespace["_lent"] = lent | {key: (own.pop(key), namespace.pop(key, msgspec.NODEFAULT)) for key in fields}
+        elif lent:
+            namespace["__annotations__"] = {key: kind for key, (kind, _) in lent.items()} | own
+            namespace |= {key: default for key, (_, default) in lent.items() if key not in namespace}
         return super().__new__(cls, name, bases, namespace, kw_only=True, **options)
 
 
@@ -42,7 +54,7 @@ class Settings(msgspec.Struct, metaclass=_SettingsType):
     """A group of settings: annotated fields, each with a docstring.
 
     `__post_init__` may raise `ValueError` for settings that do not go together. Its text goes on from "the step":
-    `ValueError('needs "low" to be below "high"')`.
+    `ValueError('needs "low" to be below "high"')`. With `mixin=True` it can be a base beside another that has settings.
     """
 
     one_of: ClassVar[tuple[str, ...]] = ()
@@ -97,7 +109,7 @@ DECLARED: dict[str, "type[Node]"] = {}
 
 class _NodeType(_SettingsType):
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
-        node = super().__new__(cls, name, bases, namespace)
+        node = super().__new__(cls, name, bases, namespace, options.pop("mixin", False))
         if options:
             node.declaration = Declaration(node, **options)
             _register(node)

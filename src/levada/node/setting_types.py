@@ -60,6 +60,26 @@ class Assembled:
         raise NotImplementedError
 
 
+class Trusted(Assembled, str):
+    """Text that the flow's author wrote or a secret holds, for a setting that decides where a login is sent."""
+
+    __slots__ = ()
+
+    @classmethod
+    def assemble(cls, pieces: Sequence[str | Filled], folder: Path) -> Self:
+        if any(isinstance(piece, Filled) and not piece.trusted for piece in pieces):
+            raise ValueError("must not come from the run's data; write it in the flow, or keep it in a secret")
+        text = "".join(piece if isinstance(piece, str) else as_text(piece.value) for piece in pieces)
+        if not text.strip() or "\0" in text:
+            raise ValueError("must not be empty or hold a null character")
+        return cls(cls.checked(text))
+
+    @classmethod
+    def checked(cls, text: str) -> str:
+        """For a subclass, to tidy the text or raise `ValueError`."""
+        return text
+
+
 class GuardedExpression(Expression):
     """An expression that is null where it names something missing, as inside `default`. A dead edge skips no step."""
 

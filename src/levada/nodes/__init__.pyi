@@ -27,6 +27,116 @@ def aggregator(
     group_by: The fields whose values make a group. Rows in which one is null or absent form a group too.
     """
 
+def azure_blob_ingest(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    encoding: PurePath | _Later = 'utf-8',
+    header: bool | _Later = True,
+    skip_rows: int | _Later = ...,
+    skip_footer: bool | _Later = True,
+    decimal: Literal['.', ','] | _Later = ...,
+    thousands: PurePath | _Later = ...,
+    date_format: PurePath | _Later = ...,
+    types: Mapping[str, Any] | Settings | _Later | Literal['text'] = ...,
+    sheet: PurePath | _Later | int = ...,
+    record_element: PurePath | _Later = ...,
+    lists: Sequence[Any] | _Later = ...,
+    as_table: bool | _Later = False,
+    all_documents: bool | _Later = False,
+    file_column: PurePath | _Later = ...,
+    incremental: bool | _Later = False,
+    max_files: int | _Later = ...,
+    anonymous: bool | _Later = False,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 60,
+    key: PurePath | _Later = ...,
+    prefix: PurePath | _Later = ...,
+    container: PurePath | _Later,
+    connection_ref: PurePath | _Later = ...,
+    account_url: PurePath | _Later = ...,
+    credential_ref: PurePath | _Later = ...,
+    endpoint_url: PurePath | _Later = ...,
+) -> Step:
+    """Read a blob, or a set of them, from Azure Blob Storage. Tabular files give one table.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default it is found from the first rows.
+    encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
+    header: CSV, XLSX: the first row names the columns.
+    skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
+    decimal: CSV: the decimal mark. By default it is found from the first rows.
+    thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
+    date_format: CSV, XLSX: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates.
+    types: CSV, XLSX: types by column, such as `{amount: "decimal(12,2)"}`; or `text` for every column.
+    sheet: XLSX: the sheet's name, or its number from 1. By default the first.
+    record_element: XML: read a table, with a row for each element of this name.
+    lists: XML: the names of elements that are read as a list even where there is only one.
+    as_table: JSON, YAML: the document is a list of objects, to be read as a table. In JSON it may be of any size.
+    all_documents: YAML: give a list of the file's documents, however many it has.
+    file_column: Add a column of this name, which holds the path of each row's file.
+    incremental: Read only the files that are new or have changed since the last successful run. None gives an empty list.
+    max_files: Read only the first so many files. With `incremental` the rest are left for later runs.
+    anonymous: Send no credentials: for what is public, or to an emulator.
+    timeout: The longest wait for the service to answer, to send more, or to take a request of about 5 MB.
+    key: An object, or a glob such as `orders/**/*.csv`.
+    prefix: In place of `key`: all objects whose key starts with this, at any depth. With neither, all are read.
+    container: The container's name.
+    connection_ref: A secret: the account's connection string. By default `AZURE_STORAGE_CONNECTION_STRING`.
+    account_url: In place of a connection string: such as `https://acme.blob.core.windows.net`.
+    credential_ref: A secret, for `account_url`: a key or a shared access signature. By default, Azure's usual chain.
+    endpoint_url: An address at which to reach the account, in place of its own.
+    """
+
+def azure_blob_write(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    header: bool | _Later = True,
+    raw: bool | _Later = False,
+    sheet: PurePath | _Later | int = ...,
+    root_element: PurePath | _Later = ...,
+    record_element: PurePath | _Later = ...,
+    key: PurePath | _Later = ...,
+    prefix: PurePath | _Later = ...,
+    partition_by: Sequence[Any] | _Later | PurePath = ...,
+    anonymous: bool | _Later = False,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 60,
+    container: PurePath | _Later,
+    connection_ref: PurePath | _Later = ...,
+    account_url: PurePath | _Later = ...,
+    credential_ref: PurePath | _Later = ...,
+    endpoint_url: PurePath | _Later = ...,
+) -> Step:
+    """Write the input to Azure Blob Storage. A blob appears whole or not at all.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default a comma, and in TSV a tab.
+    header: CSV, XLSX: start with a row of column names.
+    raw: CSV: put no apostrophe before text that a spreadsheet would run as a formula.
+    sheet: XLSX: the sheet's name.
+    root_element: XML: the name of the outermost element.
+    record_element: XML: the name of each row's element.
+    key: The file to make or replace; with `partition_by`, the folder, whose earlier partitions are replaced.
+    prefix: In place of `key`: the start of a new name, such as `orders/`. The rest is made from `run.key`, so each run adds a file, and a retry or a resume lands on the same one. The format is JSON unless `file_format` is set.
+    partition_by: Columns whose values name folders, as in `country=PT/`.
+    anonymous: Send no credentials: for what is public, or to an emulator.
+    timeout: The longest wait for the service to answer, to send more, or to take a request of about 5 MB.
+    container: The container's name.
+    connection_ref: A secret: the account's connection string. By default `AZURE_STORAGE_CONNECTION_STRING`.
+    account_url: In place of a connection string: such as `https://acme.blob.core.windows.net`.
+    credential_ref: A secret, for `account_url`: a key or a shared access signature. By default, Azure's usual chain.
+    endpoint_url: An address at which to reach the account, in place of its own.
+    """
+
 def batch_processor(
     id: str | None = None,
     /,
@@ -48,6 +158,37 @@ def batch_processor(
     continue_on_error: Go on past a batch that fails.
     pure: The code has no side effects, so no batch waits for the disk, and flow tests run it.
     run_in_main_process: If false, batches run in worker processes, and so on several cores. Under a timeout they always do.
+    """
+
+def bigquery_reader(
+    id: str | None = None,
+    /,
+    *,
+    query: PurePath | _Later,
+    fetch_size: int | _Later = ...,
+    incremental: PurePath | _Later = ...,
+    project: PurePath | _Later,
+    credentials_ref: PurePath | _Later = ...,
+    token_ref: PurePath | _Later = ...,
+    location: PurePath | _Later = ...,
+    maximum_bytes_billed: int | _Later = ...,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 120,
+    endpoint_url: PurePath | _Later = ...,
+    storage_endpoint_url: PurePath | _Later = ...,
+) -> Step:
+    """Read the rows of a query from Google BigQuery.
+
+    query: A query that changes nothing. Templates are bound as values, and so is the input `params`: `$1` or `:name`.
+    fetch_size: Stop after so many rows. By default all are read.
+    incremental: A column of the result that only grows, such as `updated_at`. Each run gives the rows that no run has read.
+    project: The project that runs the query, and pays for it.
+    credentials_ref: A service account's JSON key, as `secret:NAME`. By default, Google's application default credentials.
+    token_ref: An OAuth access token in place of a key, as `secret:NAME`.
+    location: Where the query runs, such as `EU`; by default where its tables are.
+    maximum_bytes_billed: A query that would be billed for more fails, at no charge.
+    timeout: How long one request may take, or go on failing. It is no limit on the query.
+    endpoint_url: In place of BigQuery's usual address, such as a private endpoint or an emulator.
+    storage_endpoint_url: Likewise for the Storage Read API, which is not used with `endpoint_url` alone.
     """
 
 def bulker(
@@ -271,6 +412,45 @@ def document_parser(
     encoding: Of text, Markdown and HTML that come as bytes.
     """
 
+def email_send(
+    id: str | None = None,
+    /,
+    *,
+    smtp_host: PurePath | _Later,
+    smtp_port: int | _Later = 587,
+    smtp_security: Literal['starttls', 'tls', 'none'] | _Later = ...,
+    smtp_credential_ref: Mapping[str, Any] | Settings | _Later | PurePath = ...,
+    sender: PurePath | _Later = ...,
+    ca_file: PurePath | _Later = ...,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 120,
+    to: PurePath | _Later | Sequence[Any] = ...,
+    cc: PurePath | _Later | Sequence[Any] = ...,
+    bcc: PurePath | _Later | Sequence[Any] = ...,
+    reply_to: PurePath | _Later | Sequence[Any] = ...,
+    subject: PurePath | _Later,
+    body_template: PurePath | _Later = ...,
+    html_template: PurePath | _Later = ...,
+    raw_html: PurePath | _Later = ...,
+    attachments: Sequence[Any] | _Later = ...,
+    rate_limit: float | Decimal | timedelta | _Later | PurePath = ...,
+) -> Step:
+    """Send one mail over SMTP, to all its recipients or to none, and never twice.
+
+    smtp_host: The server's name, which cannot come from the run's data.
+    smtp_port: 587 for STARTTLS, or 465 for TLS from the start.
+    smtp_security: By default `tls` on port 465, else `starttls`, which only a server on this machine may lack.
+    smtp_credential_ref: A secret that holds JSON with `username` and `password`; or a mapping of those two.
+    sender: The From address, perhaps with a name. By default the login.
+    ca_file: A PEM file of the authorities to trust, in place of the system's.
+    timeout: The longest that the server may be silent.
+    to: Addresses, as a list or with commas between. Text from a template is one address.
+    body_template: The text. With no text, HTML or attachment, the input is the text.
+    html_template: The HTML, in which what templates give is escaped.
+    raw_html: One template that gives a whole HTML document, which is sent as it is.
+    attachments: Paths; or `{filename, content}` for bytes, text or rows, with the settings of their format.
+    rate_limit: Shared by all iterations and runs of this step.
+    """
+
 def error_handler(
     id: str | None = None,
     /,
@@ -322,9 +502,9 @@ def file_reader(
     as_table: bool | _Later = False,
     all_documents: bool | _Later = False,
     file_column: PurePath | _Later = ...,
-    path: PurePath | _Later = ...,
     incremental: bool | _Later = False,
     max_files: int | _Later = ...,
+    path: PurePath | _Later = ...,
 ) -> Step:
     """Read a file or all that match a glob, or parse the input. Tabular formats give one table, and others a value.
 
@@ -345,9 +525,9 @@ def file_reader(
     as_table: JSON, YAML: the document is a list of objects, to be read as a table. In JSON it may be of any size.
     all_documents: YAML: give a list of the file's documents, however many it has.
     file_column: Add a column of this name, which holds the path of each row's file.
-    path: A file, or a glob such as `inbox/**/*.csv`, whose files are joined by column name, in name order. Without it the input, text or bytes, is parsed as `file_format`.
     incremental: Read only the files that are new or have changed since the last successful run. None gives an empty list.
     max_files: Read only the first so many files. With `incremental` the rest are left for later runs.
+    path: A file, or a glob such as `inbox/**/*.csv`, whose files are joined by column name, in name order. Without it the input, text or bytes, is parsed as `file_format`.
     """
 
 def file_writer(
@@ -400,6 +580,108 @@ def filter(
     run_in_main_process: If false, it runs in a worker process. So does every stream with a timeout.
     input_key: A key or an attribute of each item: the step works on that part.
     workers: With more than one, that many worker processes share the items, whose order is kept.
+    """
+
+def gcs_ingest(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    encoding: PurePath | _Later = 'utf-8',
+    header: bool | _Later = True,
+    skip_rows: int | _Later = ...,
+    skip_footer: bool | _Later = True,
+    decimal: Literal['.', ','] | _Later = ...,
+    thousands: PurePath | _Later = ...,
+    date_format: PurePath | _Later = ...,
+    types: Mapping[str, Any] | Settings | _Later | Literal['text'] = ...,
+    sheet: PurePath | _Later | int = ...,
+    record_element: PurePath | _Later = ...,
+    lists: Sequence[Any] | _Later = ...,
+    as_table: bool | _Later = False,
+    all_documents: bool | _Later = False,
+    file_column: PurePath | _Later = ...,
+    incremental: bool | _Later = False,
+    max_files: int | _Later = ...,
+    anonymous: bool | _Later = False,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 60,
+    key: PurePath | _Later = ...,
+    prefix: PurePath | _Later = ...,
+    bucket: PurePath | _Later,
+    credentials_ref: PurePath | _Later = ...,
+    endpoint_url: PurePath | _Later = ...,
+) -> Step:
+    """Read an object, or a set of them, from Google Cloud Storage. Tabular files give one table.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default it is found from the first rows.
+    encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
+    header: CSV, XLSX: the first row names the columns.
+    skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
+    decimal: CSV: the decimal mark. By default it is found from the first rows.
+    thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
+    date_format: CSV, XLSX: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates.
+    types: CSV, XLSX: types by column, such as `{amount: "decimal(12,2)"}`; or `text` for every column.
+    sheet: XLSX: the sheet's name, or its number from 1. By default the first.
+    record_element: XML: read a table, with a row for each element of this name.
+    lists: XML: the names of elements that are read as a list even where there is only one.
+    as_table: JSON, YAML: the document is a list of objects, to be read as a table. In JSON it may be of any size.
+    all_documents: YAML: give a list of the file's documents, however many it has.
+    file_column: Add a column of this name, which holds the path of each row's file.
+    incremental: Read only the files that are new or have changed since the last successful run. None gives an empty list.
+    max_files: Read only the first so many files. With `incremental` the rest are left for later runs.
+    anonymous: Send no credentials: for what is public, or to an emulator.
+    timeout: The longest wait for the service to answer, to send more, or to take a request of about 5 MB.
+    key: An object, or a glob such as `orders/**/*.csv`.
+    prefix: In place of `key`: all objects whose key starts with this, at any depth. With neither, all are read.
+    bucket: The bucket's name.
+    credentials_ref: A secret: the JSON key of a service account. By default, application default credentials.
+    endpoint_url: An address to use in place of `https://storage.googleapis.com`.
+    """
+
+def gcs_write(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    header: bool | _Later = True,
+    raw: bool | _Later = False,
+    sheet: PurePath | _Later | int = ...,
+    root_element: PurePath | _Later = ...,
+    record_element: PurePath | _Later = ...,
+    key: PurePath | _Later = ...,
+    prefix: PurePath | _Later = ...,
+    partition_by: Sequence[Any] | _Later | PurePath = ...,
+    anonymous: bool | _Later = False,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 60,
+    bucket: PurePath | _Later,
+    credentials_ref: PurePath | _Later = ...,
+    endpoint_url: PurePath | _Later = ...,
+) -> Step:
+    """Write the input to Google Cloud Storage. An object appears whole or not at all.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default a comma, and in TSV a tab.
+    header: CSV, XLSX: start with a row of column names.
+    raw: CSV: put no apostrophe before text that a spreadsheet would run as a formula.
+    sheet: XLSX: the sheet's name.
+    root_element: XML: the name of the outermost element.
+    record_element: XML: the name of each row's element.
+    key: The file to make or replace; with `partition_by`, the folder, whose earlier partitions are replaced.
+    prefix: In place of `key`: the start of a new name, such as `orders/`. The rest is made from `run.key`, so each run adds a file, and a retry or a resume lands on the same one. The format is JSON unless `file_format` is set.
+    partition_by: Columns whose values name folders, as in `country=PT/`.
+    anonymous: Send no credentials: for what is public, or to an emulator.
+    timeout: The longest wait for the service to answer, to send more, or to take a request of about 5 MB.
+    bucket: The bucket's name.
+    credentials_ref: A secret: the JSON key of a service account. By default, application default credentials.
+    endpoint_url: An address to use in place of `https://storage.googleapis.com`.
     """
 
 def generate_id(
@@ -459,13 +741,101 @@ def human_approval(
     *,
     approval_message: PurePath | _Later = 'Approve?',
     timeout_hours: float | Decimal | timedelta | _Later = ...,
-    notification_channel: Literal['none'] | _Later = 'none',
+    notification_channel: Literal['none', 'slack', 'email'] | _Later = 'none',
+    slack: Mapping[str, Any] | Settings | _Later = ...,
+    email: Mapping[str, Any] | Settings | _Later = ...,
 ) -> Step:
     """Wait, durably, until a person approves or rejects.
 
     approval_message: What the person is asked. A bare name in a template is a field of the input.
     timeout_hours: By default it waits for ever.
-    notification_channel: Where to send word that a decision is wanted.
+    notification_channel: Where to send a notice, with a link to a page of `levada serve` that asks. It needs `LEVADA_PUBLIC_URL`.
+    slack: The webhook, for a notice by `slack`.
+    email: The recipients and the mail server, for a notice by `email`.
+    """
+
+def kafka_consumer(
+    id: str | None = None,
+    /,
+    *,
+    brokers: PurePath | _Later,
+    topic: PurePath | _Later,
+    tls: bool | _Later = ...,
+    ca_file: PurePath | _Later = ...,
+    cert_file: PurePath | _Later = ...,
+    key_file: PurePath | _Later = ...,
+    key_password: PurePath | _Later = ...,
+    username: PurePath | _Later = ...,
+    password: PurePath | _Later = ...,
+    sasl_mechanism: Literal['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'] | _Later = ...,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 30,
+    group_id: PurePath | _Later,
+    start: Literal['earliest', 'latest'] | _Later = 'earliest',
+    value_format: Literal['json', 'text', 'bytes'] | _Later = 'json',
+    key_format: Literal['json', 'text', 'bytes'] | _Later = 'text',
+    header_format: Literal['json', 'text', 'bytes'] | _Later = 'text',
+    max_messages: int | _Later = ...,
+    idle_timeout: float | Decimal | timedelta | _Later | PurePath = 0,
+) -> Step:
+    """Read the messages of a topic that no successful run has read. The group's offsets move once the run succeeds.
+
+    brokers: `host:port`, or several with commas between.
+    topic: The topic's name.
+    tls: On by default, unless every broker is on loopback and no certificate is given.
+    ca_file: The authorities to trust, as PEM, in place of the system's.
+    cert_file: The client's certificate, as PEM.
+    key_file: The private key of `cert_file`, as PEM.
+    key_password: For a `key_file` that is encrypted.
+    username: For SASL.
+    password: For SASL, as `secret:NAME`.
+    sasl_mechanism: PLAIN by default.
+    timeout: How long the brokers may take to answer, from 1s to 5m.
+    group_id: The group whose offsets say how far the topic has been read. Give each flow its own.
+    start: Where a group that has no offsets begins.
+    value_format: How values are read.
+    key_format: How keys are read.
+    header_format: How the values of headers are read.
+    max_messages: Leave the rest for the next run. By default there is no limit.
+    idle_timeout: Having read what the topic holds, go on until no message has come for this long.
+    """
+
+def kafka_producer(
+    id: str | None = None,
+    /,
+    *,
+    brokers: PurePath | _Later,
+    topic: PurePath | _Later,
+    tls: bool | _Later = ...,
+    ca_file: PurePath | _Later = ...,
+    cert_file: PurePath | _Later = ...,
+    key_file: PurePath | _Later = ...,
+    key_password: PurePath | _Later = ...,
+    username: PurePath | _Later = ...,
+    password: PurePath | _Later = ...,
+    sasl_mechanism: Literal['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'] | _Later = ...,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 30,
+    key_expression: str | float | _Function = ...,
+    value_expression: str | float | _Function = ...,
+    headers_expression: str | float | _Function = ...,
+    value_format: Literal['json', 'text', 'bytes'] | _Later = 'json',
+) -> Step:
+    """Send a message for each row, and wait until the brokers have it. A repeat sends only what is missing.
+
+    brokers: `host:port`, or several with commas between.
+    topic: The topic's name.
+    tls: On by default, unless every broker is on loopback and no certificate is given.
+    ca_file: The authorities to trust, as PEM, in place of the system's.
+    cert_file: The client's certificate, as PEM.
+    key_file: The private key of `cert_file`, as PEM.
+    key_password: For a `key_file` that is encrypted.
+    username: For SASL.
+    password: For SASL, as `secret:NAME`.
+    sasl_mechanism: PLAIN by default.
+    timeout: How long the brokers may take to answer, from 1s to 5m.
+    key_expression: The key, such as `record.id`: bytes as they are, anything else as text. A key keeps to one partition.
+    value_expression: The value; by default the whole row. Null sends a tombstone.
+    headers_expression: An object, whose values are sent as keys are. A list repeats its header.
+    value_format: How values are written.
     """
 
 def limit(
@@ -552,6 +922,120 @@ def merge(
     strategy: How the inputs become one value.
     """
 
+def mongodb_reader(
+    id: str | None = None,
+    /,
+    *,
+    connection_ref: PurePath | _Later,
+    database: PurePath | _Later = ...,
+    collection: PurePath | _Later,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 300,
+    filter: Mapping[str, Any] | Settings | _Later = ...,
+    projection: Mapping[str, Any] | Settings | _Later = ...,
+    pipeline: Sequence[Any] | _Later = ...,
+    sort: Mapping[str, Any] | Settings | _Later = ...,
+    limit: int | _Later = ...,
+    incremental: PurePath | _Later = ...,
+    extended_json: bool | _Later = False,
+) -> Step:
+    """Read the documents of a MongoDB collection that match a filter, or those that a pipeline gives.
+
+    connection_ref: A connection string, as `secret:NAME`. TLS is on for any host but this machine, unless it says `tls=false`.
+    database: By default the one in the connection string.
+    collection: Spelt as the database has it.
+    timeout: The longest wait for any one answer from the server.
+    filter: In MongoDB's query language. What a template gives is a value, and never an operator.
+    projection: The fields to give, or to leave out: `{name: 1, _id: 0}`.
+    pipeline: Aggregation stages, in place of `filter` and `projection`. None may write.
+    sort: Fields to order by: 1 is ascending, and -1 descending.
+    limit: Read only the first so many documents. By default all are read.
+    incremental: A field that grows, such as `updated_at`. Only documents that no successful run has read are given.
+    extended_json: Give an ObjectId, UUID or Int64 as `{$oid: ...}` and the like, which `mongodb_writer` stores as that type.
+    """
+
+def mongodb_writer(
+    id: str | None = None,
+    /,
+    *,
+    connection_ref: PurePath | _Later,
+    database: PurePath | _Later = ...,
+    collection: PurePath | _Later,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 300,
+    mode: Literal['insert', 'upsert', 'replace'] | _Later = 'insert',
+    key_columns: Sequence[Any] | _Later | PurePath = ...,
+    field_types: Mapping[str, Any] | Settings | _Later = ...,
+) -> Step:
+    """Write rows to a MongoDB collection, which its first document makes. A retry or a resume doubles none.
+
+    connection_ref: A connection string, as `secret:NAME`. TLS is on for any host but this machine, unless it says `tls=false`.
+    database: By default the one in the connection string.
+    collection: Spelt as the database has it.
+    timeout: The longest wait for any one answer from the server.
+    mode: `upsert` sets the row's fields in the document with its key. `replace` swaps all the documents at once.
+    key_columns: What `upsert` matches documents by; by default `_id`.
+    field_types: The BSON type to store a field as, by its name or a path such as `lines.product_id`.
+    """
+
+def mysql_reader(
+    id: str | None = None,
+    /,
+    *,
+    query: PurePath | _Later,
+    fetch_size: int | _Later = ...,
+    incremental: PurePath | _Later = ...,
+    host: PurePath | _Later,
+    port: int | _Later = 3306,
+    database: PurePath | _Later,
+    user: PurePath | _Later,
+    password_ref: PurePath | _Later,
+    ssl: bool | _Later = ...,
+    ssl_ca: PurePath | _Later = ...,
+) -> Step:
+    """Run a query on MySQL or MariaDB, and stream its rows.
+
+    query: A query that changes nothing. Templates are bound as values, and so is the input `params`: `$1` or `:name`.
+    fetch_size: Stop after so many rows. By default all are read.
+    incremental: A column of the result that only grows, such as `updated_at`. Each run gives the rows that no run has read.
+    host: The server's name or address.
+    port: Its port.
+    database: The database in which tables are looked for.
+    user: Who logs in.
+    password_ref: The password, as `secret:NAME`.
+    ssl: Whether to use TLS, and verify the server's certificate. By default yes, unless the host is this machine.
+    ssl_ca: The certificate of the authority that signed the server's, where the system does not know it.
+    """
+
+def mysql_writer(
+    id: str | None = None,
+    /,
+    *,
+    table: PurePath | _Later,
+    mode: Literal['insert', 'upsert', 'replace'] | _Later = 'insert',
+    key_columns: Sequence[Any] | _Later | PurePath = ...,
+    host: PurePath | _Later,
+    port: int | _Later = 3306,
+    database: PurePath | _Later,
+    user: PurePath | _Later,
+    password_ref: PurePath | _Later,
+    ssl: bool | _Later = ...,
+    ssl_ca: PurePath | _Later = ...,
+    batch_size: int | _Later = 1000,
+) -> Step:
+    """Write rows to a table of MySQL or MariaDB: all of them or none, and never twice.
+
+    table: `orders` or `sales.orders`, spelt as the database has it. It is made if it is absent.
+    mode: `upsert` updates the rows whose key is there already. `replace` removes all rows first, and keeps the table.
+    key_columns: What `upsert` matches rows by; by default the table's primary key. A table that is made gets it as its key.
+    host: The server's name or address.
+    port: Its port.
+    database: The database in which tables are looked for.
+    user: Who logs in.
+    password_ref: The password, as `secret:NAME`.
+    ssl: Whether to use TLS, and verify the server's certificate. By default yes, unless the host is this machine.
+    ssl_ca: The certificate of the authority that signed the server's, where the system does not know it.
+    batch_size: The most rows in one statement. All statements are one transaction.
+    """
+
 def noop(
     id: str | None = None,
     /,
@@ -568,6 +1052,40 @@ def pandas_transform(
     """Transform rows with pandas. All of them are in memory at once. Needs `levada[pandas]`.
 
     expression: Trusted Python over `df` and `pd`, with no side effects. Its last line is the result.
+    """
+
+def postgres_reader(
+    id: str | None = None,
+    /,
+    *,
+    query: PurePath | _Later,
+    fetch_size: int | _Later = ...,
+    incremental: PurePath | _Later = ...,
+    connection_ref: PurePath | _Later,
+) -> Step:
+    """Read the rows of a PostgreSQL query, of any size, in a read-only transaction.
+
+    query: A query that changes nothing. Templates are bound as values, and so is the input `params`: `$1` or `:name`.
+    fetch_size: Stop after so many rows. By default all are read.
+    incremental: A column of the result that only grows, such as `updated_at`. Each run gives the rows that no run has read.
+    connection_ref: A connection string, `postgresql://user:password@host/database`, usually as `secret:NAME`.
+    """
+
+def postgres_writer(
+    id: str | None = None,
+    /,
+    *,
+    table: PurePath | _Later,
+    mode: Literal['insert', 'upsert', 'replace'] | _Later = 'insert',
+    key_columns: Sequence[Any] | _Later | PurePath = ...,
+    connection_ref: PurePath | _Later,
+) -> Step:
+    """Load rows into a PostgreSQL table: all or none, and never twice, by a retry or a resume either.
+
+    table: `orders` or `sales.orders`, spelt as the database has it. It is made if it is absent.
+    mode: `upsert` updates the rows whose key is there already. `replace` removes all rows first, and keeps the table.
+    key_columns: What `upsert` matches rows by; by default the table's primary key. A table that is made gets it as its key.
+    connection_ref: A connection string, `postgresql://user:password@host/database`, usually as `secret:NAME`.
     """
 
 def python_function(
@@ -587,6 +1105,33 @@ def python_function(
     run_in_main_process: If false, it runs in a worker process. Under a timeout it always does.
     """
 
+def redshift_reader(
+    id: str | None = None,
+    /,
+    *,
+    query: PurePath | _Later,
+    fetch_size: int | _Later = ...,
+    incremental: PurePath | _Later = ...,
+    host: PurePath | _Later,
+    port: int | _Later = 5439,
+    database: PurePath | _Later,
+    user: PurePath | _Later,
+    password_ref: PurePath | _Later,
+    ca_file: PurePath | _Later = ...,
+) -> Step:
+    """Read the rows of an Amazon Redshift query, of any size, in a read-only transaction.
+
+    query: A query that changes nothing. Templates are bound as values, and so is the input `params`: `$1` or `:name`.
+    fetch_size: Stop after so many rows. By default all are read.
+    incremental: A column of the result that only grows, such as `updated_at`. Each run gives the rows that no run has read.
+    host: The endpoint of the cluster or workgroup. It must prove that name over TLS, unless it is on this machine.
+    port: The endpoint's port.
+    database: The database to query.
+    user: Whom to log in as.
+    password_ref: The password, usually as `secret:NAME`.
+    ca_file: Certificates of the authorities to trust, in place of the system's.
+    """
+
 def respond_to_webhook(
     id: str | None = None,
     /,
@@ -602,6 +1147,116 @@ def respond_to_webhook(
     status_code: 204, 205 and 304 have no body.
     headers: `Content-Type` follows from the mode unless it is set here.
     body: By default, the input. Data within JSON or HTML text is escaped.
+    """
+
+def s3_ingest(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    encoding: PurePath | _Later = 'utf-8',
+    header: bool | _Later = True,
+    skip_rows: int | _Later = ...,
+    skip_footer: bool | _Later = True,
+    decimal: Literal['.', ','] | _Later = ...,
+    thousands: PurePath | _Later = ...,
+    date_format: PurePath | _Later = ...,
+    types: Mapping[str, Any] | Settings | _Later | Literal['text'] = ...,
+    sheet: PurePath | _Later | int = ...,
+    record_element: PurePath | _Later = ...,
+    lists: Sequence[Any] | _Later = ...,
+    as_table: bool | _Later = False,
+    all_documents: bool | _Later = False,
+    file_column: PurePath | _Later = ...,
+    incremental: bool | _Later = False,
+    max_files: int | _Later = ...,
+    anonymous: bool | _Later = False,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 60,
+    key: PurePath | _Later = ...,
+    prefix: PurePath | _Later = ...,
+    bucket: PurePath | _Later,
+    aws_region: PurePath | _Later = ...,
+    aws_credential_ref: PurePath | _Later = ...,
+    aws_profile: PurePath | _Later = ...,
+    endpoint_url: PurePath | _Later = ...,
+) -> Step:
+    """Read an object, or a set of them, from Amazon S3 or a service like it. Tabular files give one table.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default it is found from the first rows.
+    encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
+    header: CSV, XLSX: the first row names the columns.
+    skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
+    decimal: CSV: the decimal mark. By default it is found from the first rows.
+    thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
+    date_format: CSV, XLSX: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates.
+    types: CSV, XLSX: types by column, such as `{amount: "decimal(12,2)"}`; or `text` for every column.
+    sheet: XLSX: the sheet's name, or its number from 1. By default the first.
+    record_element: XML: read a table, with a row for each element of this name.
+    lists: XML: the names of elements that are read as a list even where there is only one.
+    as_table: JSON, YAML: the document is a list of objects, to be read as a table. In JSON it may be of any size.
+    all_documents: YAML: give a list of the file's documents, however many it has.
+    file_column: Add a column of this name, which holds the path of each row's file.
+    incremental: Read only the files that are new or have changed since the last successful run. None gives an empty list.
+    max_files: Read only the first so many files. With `incremental` the rest are left for later runs.
+    anonymous: Send no credentials: for what is public, or to an emulator.
+    timeout: The longest wait for the service to answer, to send more, or to take a request of about 5 MB.
+    key: An object, or a glob such as `orders/**/*.csv`.
+    prefix: In place of `key`: all objects whose key starts with this, at any depth. With neither, all are read.
+    bucket: The bucket's name.
+    aws_region: By default the environment's or the profile's, else `us-east-1`.
+    aws_credential_ref: A secret: JSON with `aws_access_key_id` and `aws_secret_access_key`. By default, AWS's usual chain.
+    aws_profile: A profile in `~/.aws`.
+    endpoint_url: The address of another service that speaks S3, such as MinIO or R2.
+    """
+
+def s3_write(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    header: bool | _Later = True,
+    raw: bool | _Later = False,
+    sheet: PurePath | _Later | int = ...,
+    root_element: PurePath | _Later = ...,
+    record_element: PurePath | _Later = ...,
+    key: PurePath | _Later = ...,
+    prefix: PurePath | _Later = ...,
+    partition_by: Sequence[Any] | _Later | PurePath = ...,
+    anonymous: bool | _Later = False,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 60,
+    bucket: PurePath | _Later,
+    aws_region: PurePath | _Later = ...,
+    aws_credential_ref: PurePath | _Later = ...,
+    aws_profile: PurePath | _Later = ...,
+    endpoint_url: PurePath | _Later = ...,
+) -> Step:
+    """Write the input to Amazon S3 or a service like it. An object appears whole or not at all.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default a comma, and in TSV a tab.
+    header: CSV, XLSX: start with a row of column names.
+    raw: CSV: put no apostrophe before text that a spreadsheet would run as a formula.
+    sheet: XLSX: the sheet's name.
+    root_element: XML: the name of the outermost element.
+    record_element: XML: the name of each row's element.
+    key: The file to make or replace; with `partition_by`, the folder, whose earlier partitions are replaced.
+    prefix: In place of `key`: the start of a new name, such as `orders/`. The rest is made from `run.key`, so each run adds a file, and a retry or a resume lands on the same one. The format is JSON unless `file_format` is set.
+    partition_by: Columns whose values name folders, as in `country=PT/`.
+    anonymous: Send no credentials: for what is public, or to an emulator.
+    timeout: The longest wait for the service to answer, to send more, or to take a request of about 5 MB.
+    bucket: The bucket's name.
+    aws_region: By default the environment's or the profile's, else `us-east-1`.
+    aws_credential_ref: A secret: JSON with `aws_access_key_id` and `aws_secret_access_key`. By default, AWS's usual chain.
+    aws_profile: A profile in `~/.aws`.
+    endpoint_url: The address of another service that speaks S3, such as MinIO or R2.
     """
 
 def schema_validator(
@@ -632,6 +1287,124 @@ def set(
     include_input_fields: Start from the fields of the input.
     """
 
+def sftp_ingest(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    encoding: PurePath | _Later = 'utf-8',
+    header: bool | _Later = True,
+    skip_rows: int | _Later = ...,
+    skip_footer: bool | _Later = True,
+    decimal: Literal['.', ','] | _Later = ...,
+    thousands: PurePath | _Later = ...,
+    date_format: PurePath | _Later = ...,
+    types: Mapping[str, Any] | Settings | _Later | Literal['text'] = ...,
+    sheet: PurePath | _Later | int = ...,
+    record_element: PurePath | _Later = ...,
+    lists: Sequence[Any] | _Later = ...,
+    as_table: bool | _Later = False,
+    all_documents: bool | _Later = False,
+    file_column: PurePath | _Later = ...,
+    incremental: bool | _Later = False,
+    max_files: int | _Later = ...,
+    host: PurePath | _Later,
+    port: int | _Later = 22,
+    user: PurePath | _Later,
+    password_ref: PurePath | _Later = ...,
+    private_key_ref: PurePath | _Later = ...,
+    private_key_file: PurePath | _Later = ...,
+    passphrase_ref: PurePath | _Later = ...,
+    host_key: PurePath | _Later | Sequence[Any] = ...,
+    known_hosts: PurePath | _Later = ...,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 60,
+    remote_path: PurePath | _Later,
+    settle: float | Decimal | timedelta | _Later | PurePath = ...,
+) -> Step:
+    """Read files from an SFTP server. Tabular files give one table.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default it is found from the first rows.
+    encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
+    header: CSV, XLSX: the first row names the columns.
+    skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
+    decimal: CSV: the decimal mark. By default it is found from the first rows.
+    thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
+    date_format: CSV, XLSX: how dates are written, such as `%d/%m/%Y`. Without it only ISO dates are dates.
+    types: CSV, XLSX: types by column, such as `{amount: "decimal(12,2)"}`; or `text` for every column.
+    sheet: XLSX: the sheet's name, or its number from 1. By default the first.
+    record_element: XML: read a table, with a row for each element of this name.
+    lists: XML: the names of elements that are read as a list even where there is only one.
+    as_table: JSON, YAML: the document is a list of objects, to be read as a table. In JSON it may be of any size.
+    all_documents: YAML: give a list of the file's documents, however many it has.
+    file_column: Add a column of this name, which holds the path of each row's file.
+    incremental: Read only the files that are new or have changed since the last successful run. None gives an empty list.
+    max_files: Read only the first so many files. With `incremental` the rest are left for later runs.
+    host: The server's name, which cannot come from the run's data.
+    password_ref: The password, as `secret:NAME`.
+    private_key_ref: The text of a private key, as `secret:NAME`: Ed25519, ECDSA or RSA, in OpenSSH or PEM form.
+    private_key_file: The same in a file.
+    passphrase_ref: What the private key is encrypted with, as `secret:NAME`.
+    host_key: The server's public key (`ssh-ed25519 AAAA…`) or its fingerprint (`SHA256:…`); or a list of them.
+    known_hosts: In place of `host_key`: the file that has the server's key. By default `~/.ssh/known_hosts`.
+    timeout: The longest that the server may be silent.
+    remote_path: A file, a glob, or a folder for the files directly in it. Without a leading `/`, from the login's folder.
+    settle: Read a file only once it has been unchanged for so long, for senders that upload under the final name.
+    """
+
+def sftp_write(
+    id: str | None = None,
+    /,
+    *,
+    file_format: Literal['csv', 'tsv', 'json', 'jsonl', 'parquet', 'arrow', 'xlsx', 'xml', 'yaml', 'text', 'bytes'] | _Later = ...,
+    compression: Literal['gzip', 'zstd', 'none'] | _Later = ...,
+    delimiter: PurePath | _Later = ...,
+    header: bool | _Later = True,
+    raw: bool | _Later = False,
+    sheet: PurePath | _Later | int = ...,
+    root_element: PurePath | _Later = ...,
+    record_element: PurePath | _Later = ...,
+    key: PurePath | _Later = ...,
+    prefix: PurePath | _Later = ...,
+    partition_by: Sequence[Any] | _Later | PurePath = ...,
+    host: PurePath | _Later,
+    port: int | _Later = 22,
+    user: PurePath | _Later,
+    password_ref: PurePath | _Later = ...,
+    private_key_ref: PurePath | _Later = ...,
+    private_key_file: PurePath | _Later = ...,
+    passphrase_ref: PurePath | _Later = ...,
+    host_key: PurePath | _Later | Sequence[Any] = ...,
+    known_hosts: PurePath | _Later = ...,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 60,
+) -> Step:
+    """Write the input to a file on an SFTP server, where it appears whole or not at all.
+
+    file_format: By default, what the file's extension says.
+    compression: By default, what the file's extension says: `.gz` or `.zst`.
+    delimiter: CSV: the character between cells. By default a comma, and in TSV a tab.
+    header: CSV, XLSX: start with a row of column names.
+    raw: CSV: put no apostrophe before text that a spreadsheet would run as a formula.
+    sheet: XLSX: the sheet's name.
+    root_element: XML: the name of the outermost element.
+    record_element: XML: the name of each row's element.
+    key: The file to make or replace; with `partition_by`, the folder, whose earlier partitions are replaced.
+    prefix: In place of `key`: the start of a new name, such as `orders/`. The rest is made from `run.key`, so each run adds a file, and a retry or a resume lands on the same one. The format is JSON unless `file_format` is set.
+    partition_by: Columns whose values name folders, as in `country=PT/`.
+    host: The server's name, which cannot come from the run's data.
+    password_ref: The password, as `secret:NAME`.
+    private_key_ref: The text of a private key, as `secret:NAME`: Ed25519, ECDSA or RSA, in OpenSSH or PEM form.
+    private_key_file: The same in a file.
+    passphrase_ref: What the private key is encrypted with, as `secret:NAME`.
+    host_key: The server's public key (`ssh-ed25519 AAAA…`) or its fingerprint (`SHA256:…`); or a list of them.
+    known_hosts: In place of `host_key`: the file that has the server's key. By default `~/.ssh/known_hosts`.
+    timeout: The longest that the server may be silent.
+    """
+
 def shell_command(
     id: str | None = None,
     /,
@@ -647,6 +1420,63 @@ def shell_command(
     binary: Give `stdout` as bytes. Otherwise it must be UTF-8.
     command: One line or many.
     working_directory: By default, the flow's folder.
+    """
+
+def slack_alert(
+    id: str | None = None,
+    /,
+    *,
+    webhook_ref: PurePath | _Later,
+    channel: PurePath | _Later = ...,
+    rate_limit: float | Decimal | timedelta | _Later | PurePath = 1,
+    timeout: float | Decimal | timedelta | _Later | PurePath = 30,
+    allow_private: bool | _Later = False,
+    ca_file: PurePath | _Later = ...,
+    message_template: PurePath | _Later,
+) -> Step:
+    """Post a message to Slack, through an incoming webhook.
+
+    webhook_ref: The URL of an incoming webhook. It is a credential, so write it as `secret:NAME`.
+    channel: Only a legacy webhook heeds it: that of a Slack app posts to the channel that it was made for.
+    rate_limit: Shared by all iterations and runs of this step. Slack allows about one message a second.
+    allow_private: Let a host that came from the run's data be a loopback, private or link-local address.
+    ca_file: A PEM file of the authorities to trust, in place of the system's.
+    message_template: In Slack's markup; data cannot become a mention or a link. A bare name in a template is a field of the input.
+    """
+
+def snowflake_reader(
+    id: str | None = None,
+    /,
+    *,
+    query: PurePath | _Later,
+    fetch_size: int | _Later = ...,
+    incremental: PurePath | _Later = ...,
+    account: PurePath | _Later,
+    user: PurePath | _Later,
+    password_ref: PurePath | _Later = ...,
+    private_key_ref: PurePath | _Later = ...,
+    passphrase_ref: PurePath | _Later = ...,
+    warehouse: PurePath | _Later = ...,
+    database: PurePath | _Later = ...,
+    schema: PurePath | _Later = ...,
+    role: PurePath | _Later = ...,
+    endpoint_url: PurePath | _Later = ...,
+) -> Step:
+    """Read the rows of a query from Snowflake.
+
+    query: A query that changes nothing. Templates are bound as values, and so is the input `params`: `$1` or `:name`.
+    fetch_size: Stop after so many rows. By default all are read.
+    incremental: A column of the result that only grows, such as `updated_at`. Each run gives the rows that no run has read.
+    account: The account's identifier, such as `myorg-myaccount`.
+    user: The login name.
+    password_ref: The user's password or programmatic access token, as `secret:NAME`.
+    private_key_ref: The user's private key in PEM form, as `secret:NAME`.
+    passphrase_ref: What that key is encrypted with, as `secret:NAME`.
+    warehouse: The warehouse that runs the query; by default the user's own.
+    database: Where names without a database are looked for; by default the user's own.
+    schema: Where names without a schema are looked for; by default the user's own.
+    role: The role to take; by default the user's own.
+    endpoint_url: In place of the account's usual address, such as a private link or an emulator.
     """
 
 def sort(
@@ -688,6 +1518,40 @@ def sql_transform(
 
     query: One SELECT, whose rows go to `out`.
     queries: A SELECT for each port, all over the same inputs.
+    """
+
+def sqlite_reader(
+    id: str | None = None,
+    /,
+    *,
+    query: PurePath | _Later,
+    fetch_size: int | _Later = ...,
+    incremental: PurePath | _Later = ...,
+    path: PurePath | _Later,
+) -> Step:
+    """Run a query on an SQLite file, and stream its rows.
+
+    query: A query that changes nothing. Templates are bound as values, and so is the input `params`: `$1` or `:name`.
+    fetch_size: Stop after so many rows. By default all are read.
+    incremental: A column of the result that only grows, such as `updated_at`. Each run gives the rows that no run has read.
+    path: The file.
+    """
+
+def sqlite_writer(
+    id: str | None = None,
+    /,
+    *,
+    table: PurePath | _Later,
+    mode: Literal['insert', 'upsert', 'replace'] | _Later = 'insert',
+    key_columns: Sequence[Any] | _Later | PurePath = ...,
+    path: PurePath | _Later,
+) -> Step:
+    """Write rows to a table in an SQLite file: all of them or none, and never twice.
+
+    table: `orders` or `sales.orders`, spelt as the database has it. It is made if it is absent.
+    mode: `upsert` updates the rows whose key is there already. `replace` removes all rows first, and keeps the table.
+    key_columns: What `upsert` matches rows by; by default the table's primary key. A table that is made gets it as its key.
+    path: The file. It is made if it is absent, and so are missing folders.
     """
 
 def stop_and_error(

@@ -30,7 +30,7 @@ class GcsAccess(Access, frozen=True, kw_only=True):
         config: Any = {"skip_signature": self.anonymous}
         if self.endpoint:
             config["base_url"] = self.endpoint.rstrip("/")
-        provide = (lambda: {"token": "", "expires_at": None}) if self.anonymous else self._provider()
+        provide: Any = (lambda: {"token": "", "expires_at": None}) if self.anonymous else self._provider()
         return GCSStore(self.bucket, config=config, credential_provider=provide, **self.client_settings(self.endpoint))
 
     def _provider(self) -> Any:

@@ -1,11 +1,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from levada.node import Context, Duration, Example, PositiveInt
+from levada.node import Context, Duration, Example, PositiveInt, Trusted
 from levada.nodes.connectors._sql.dialect import Database
 from levada.nodes.connectors._sql.reader import SqlReader
-from levada.nodes.connectors._sql.settings import Address
-from levada.nodes.connectors._sql.warehouse_settings import Endpoint, text_of
+from levada.nodes.connectors._sql.warehouse_settings import Endpoint
 
 
 class BigQueryReader(SqlReader, type="bigquery_reader", effect="read"):
@@ -13,7 +12,7 @@ class BigQueryReader(SqlReader, type="bigquery_reader", effect="read"):
 
     project: str
     """The project that runs the query, and pays for it."""
-    credentials_ref: Address | None = None
+    credentials_ref: Trusted | None = None
     """A service account's JSON key, as `secret:NAME`. By default, Google's application default credentials."""
     token_ref: str | None = None
     """An OAuth access token in place of a key, as `secret:NAME`."""
@@ -39,16 +38,16 @@ class BigQueryReader(SqlReader, type="bigquery_reader", effect="read"):
     def locate(self, context: Context) -> Database:
         from levada.nodes.connectors._sql.bigquery import BigQuery
 
-        for secret in filter(None, (text_of(self.credentials_ref), self.token_ref)):
+        for secret in filter(None, (self.credentials_ref, self.token_ref)):
             context.conceal(secret)
         return BigQuery(
             project=self.project,
             location=self.location,
             maximum_bytes_billed=self.maximum_bytes_billed,
             timeout=self.timeout,
-            endpoint=text_of(self.endpoint_url),
-            storage_endpoint=text_of(self.storage_endpoint_url),
-            key=text_of(self.credentials_ref),
+            endpoint=self.endpoint_url,
+            storage_endpoint=self.storage_endpoint_url,
+            key=self.credentials_ref,
             token=self.token_ref,
         )
 

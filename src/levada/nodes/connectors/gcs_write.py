@@ -1,17 +1,10 @@
 from levada.node import Example
-from levada.nodes.connectors._objects.bucket_nodes import BucketWriter, Trusted
+from levada.nodes.connectors._objects.bucket_nodes import BucketWriter
 from levada.nodes.connectors._objects.providers import GcsNode
 
 
 class GcsWrite(GcsNode, BucketWriter, type="gcs_write", effect="write"):
     """Write the input to Google Cloud Storage. An object appears whole or not at all."""
-
-    bucket: str
-    """The bucket's name."""
-    credentials_ref: Trusted | None = None
-    """A secret: the JSON key of a service account. By default, application default credentials."""
-    endpoint_url: Trusted | None = None
-    """An address to use in place of `https://storage.googleapis.com`."""
 
     examples = [
         Example(

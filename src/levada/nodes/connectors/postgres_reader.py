@@ -1,13 +1,12 @@
-from levada.node import Context, Example
+from levada.node import Context, Example, Trusted
 from levada.nodes.connectors._sql.dialect import Database
 from levada.nodes.connectors._sql.reader import SqlReader
-from levada.nodes.connectors._sql.settings import Address
 
 
 class PostgresReader(SqlReader, type="postgres_reader", effect="read"):
     """Read the rows of a PostgreSQL query, of any size, in a read-only transaction."""
 
-    connection_ref: Address
+    connection_ref: Trusted
     """A connection string, `postgresql://user:password@host/database`, usually as `secret:NAME`."""
 
     client = ("postgres", "psycopg")
@@ -16,7 +15,7 @@ class PostgresReader(SqlReader, type="postgres_reader", effect="read"):
         from levada.nodes.connectors._sql.postgres import Postgres
         from levada.nodes.connectors._sql.postgres_source import PostgresSource
 
-        return Postgres.at(self.connection_ref.text, PostgresSource, context)
+        return Postgres.at(self.connection_ref, PostgresSource, context)
 
     examples = [
         Example(

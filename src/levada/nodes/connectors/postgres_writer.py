@@ -1,13 +1,12 @@
-from levada.node import Context, Example
+from levada.node import Context, Example, Trusted
 from levada.nodes.connectors._sql.dialect import Database
-from levada.nodes.connectors._sql.settings import Address
 from levada.nodes.connectors._sql.writer import SqlWriter
 
 
 class PostgresWriter(SqlWriter, type="postgres_writer", effect="write"):
     """Load rows into a PostgreSQL table: all or none, and never twice, by a retry or a resume either."""
 
-    connection_ref: Address
+    connection_ref: Trusted
     """A connection string, `postgresql://user:password@host/database`, usually as `secret:NAME`."""
 
     client = ("postgres", "psycopg")
@@ -16,7 +15,7 @@ class PostgresWriter(SqlWriter, type="postgres_writer", effect="write"):
         from levada.nodes.connectors._sql.postgres import Postgres
         from levada.nodes.connectors._sql.postgres_destination import PostgresDestination
 
-        return Postgres.at(self.connection_ref.text, PostgresDestination, context)
+        return Postgres.at(self.connection_ref, PostgresDestination, context)
 
     examples = [
         Example(

@@ -2,11 +2,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from levada.node import Context, Example, FilePath
-from levada.nodes.connectors._host import Host, Port
+from levada.node import Context, Example, FilePath, Trusted
+from levada.node.hosts import Host, Port
 from levada.nodes.connectors._sql.dialect import Database
 from levada.nodes.connectors._sql.reader import SqlReader
-from levada.nodes.connectors._sql.settings import Address
 
 
 class RedshiftReader(SqlReader, type="redshift_reader", effect="read"):
@@ -16,9 +15,9 @@ class RedshiftReader(SqlReader, type="redshift_reader", effect="read"):
     """The endpoint of the cluster or workgroup. It must prove that name over TLS, unless it is on this machine."""
     port: Port = 5439
     """The endpoint's port."""
-    database: Address
+    database: Trusted
     """The database to query."""
-    user: Address
+    user: Trusted
     """Whom to log in as."""
     password_ref: Annotated[str, Meta(min_length=1)]
     """The password, usually as `secret:NAME`."""
@@ -32,7 +31,7 @@ class RedshiftReader(SqlReader, type="redshift_reader", effect="read"):
         from levada.nodes.connectors._sql.redshift import RedshiftSource
 
         context.conceal(self.password_ref)
-        given = {"host": str(self.host), "port": self.port, "dbname": self.database.text, "user": self.user.text}
+        given = {"host": str(self.host), "port": self.port, "dbname": self.database, "user": self.user}
         if self.ca_file:
             given |= {"sslmode": "verify-full", "sslrootcert": str(self.ca_file.path)}
         return Postgres(conninfo(given | {"password": self.password_ref}), RedshiftSource)

@@ -5,11 +5,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from levada.node import Context, Duration, Example, Failure, Outputs
-from levada.nodes.connectors._objects import Backend, Key, Selection
-from levada.nodes.connectors._sftp import Sftp, SftpReader, check_path, require_client
+from levada.nodes.connectors._objects import Backend, Key, ObjectReader, Selection
+from levada.nodes.connectors._sftp import Sftp, check_path
 
 
-class SftpIngest(SftpReader, type="sftp_ingest", effect="read"):
+class SftpIngest(Sftp, ObjectReader, type="sftp_ingest", effect="read"):
     """Read files from an SFTP server. Tabular files give one table."""
 
     remote_path: Key
@@ -18,14 +18,9 @@ class SftpIngest(SftpReader, type="sftp_ingest", effect="read"):
     """Read a file only once it has been unchanged for so long, for senders that upload under the final name."""
 
     def __post_init__(self) -> None:
-        SftpReader.__post_init__(self)
+        ObjectReader.__post_init__(self)
         Sftp.__post_init__(self)
         check_path(self.remote_path)
-
-    @classmethod
-    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
-        require_client()
-        super().check_step(config, inputs, has_body)
 
     @classmethod
     def gives_table(cls, config: Mapping[str, Any]) -> bool:
@@ -38,7 +33,7 @@ class SftpIngest(SftpReader, type="sftp_ingest", effect="read"):
         return Selection(self.remote_path)
 
     async def run(self, context: Context) -> Outputs:
-        return await SftpReader.run(replace(self, remote_path=await self._files(context)), context)
+        return await ObjectReader.run(replace(self, remote_path=await self._files(context)), context)
 
     async def _files(self, context: Context) -> Key:
         """The path as a file or a glob. A missing folder fails, or `incremental` would find nothing new for ever."""

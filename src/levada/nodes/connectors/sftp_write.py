@@ -1,24 +1,17 @@
-from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any
 
 from levada.node import Context, Example
-from levada.nodes.connectors._objects import Backend, Key
-from levada.nodes.connectors._sftp import Sftp, SftpWriter, check_path, require_client
+from levada.nodes.connectors._objects import Backend, Key, ObjectWriter
+from levada.nodes.connectors._sftp import Sftp, check_path
 
 
-class SftpWrite(SftpWriter, type="sftp_write"):
+class SftpWrite(Sftp, ObjectWriter, type="sftp_write"):
     """Write the input to a file on an SFTP server, where it appears whole or not at all."""
 
     def __post_init__(self) -> None:
-        SftpWriter.__post_init__(self)
+        ObjectWriter.__post_init__(self)
         Sftp.__post_init__(self)
         check_path(self._path)
-
-    @classmethod
-    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
-        require_client()
-        super().check_step(config, inputs, has_body)
 
     @property
     def _path(self) -> Key:

@@ -1,7 +1,7 @@
 from levada.node import Context, Example
 from levada.nodes.connectors._sql.dialect import Database
 from levada.nodes.connectors._sql.reader import SqlReader
-from levada.nodes.connectors._sql.warehouse_settings import Account, Endpoint, text_of
+from levada.nodes.connectors._sql.warehouse_settings import Account, Endpoint
 
 
 class SnowflakeReader(SqlReader, type="snowflake_reader", effect="read"):
@@ -37,13 +37,13 @@ class SnowflakeReader(SqlReader, type="snowflake_reader", effect="read"):
         for secret in filter(None, (self.password_ref, self.private_key_ref, self.passphrase_ref)):
             context.conceal(secret)
         return Snowflake(
-            account=self.account.text,
+            account=self.account,
             user=self.user,
             warehouse=self.warehouse,
             database=self.database,
             schema=self.schema,
             role=self.role,
-            endpoint=text_of(self.endpoint_url),
+            endpoint=self.endpoint_url,
             password=self.password_ref,
             private_key=self.private_key_ref,
             passphrase=self.passphrase_ref,

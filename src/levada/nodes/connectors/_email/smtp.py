@@ -8,9 +8,9 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 
 from levada.node import Context, Duration, Failure, FilePath, Record, Settings, require
+from levada.node.hosts import Host, Port, is_loopback
 from levada.nodes.connectors._email.addresses import Mailbox, Mailboxes, is_address
 from levada.nodes.connectors._email.mail import Mail
-from levada.nodes.connectors._host import Host, Port
 
 IMPLICIT_TLS_PORT = 465
 Security = Literal["starttls", "tls", "none"]
@@ -97,7 +97,7 @@ def _server(smtp: Smtp, login: Login | None) -> Server:
     security = smtp.smtp_security
     if security is None and smtp.smtp_port == IMPLICIT_TLS_PORT:
         security = "tls"
-    elif security is None and not smtp.smtp_host.is_loopback:
+    elif security is None and not is_loopback(smtp.smtp_host):
         security = "starttls"
     account = (login.username, login.password) if login else None
     ca_file = smtp.ca_file.path if smtp.ca_file else None

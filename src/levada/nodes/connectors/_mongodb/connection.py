@@ -3,7 +3,6 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from ipaddress import ip_address
 from typing import Any, TypeAlias
 from urllib.parse import parse_qsl, unquote_plus
 
@@ -13,6 +12,7 @@ from pymongo.asynchronous.collection import AsyncCollection
 from pymongo.uri_parser import parse_uri, split_hosts
 
 from levada.node import Context, Failure
+from levada.node.hosts import is_loopback
 from levada.nodes.connectors._mongodb.documents import EXACT
 from levada.nodes.connectors._mongodb.step import MongoStep
 
@@ -37,7 +37,7 @@ _CODES = {
 @asynccontextmanager
 async def collection_of(step: MongoStep, context: Context) -> AsyncIterator[Collection]:
     """The client's errors in the block become failures."""
-    uri = step.connection_ref.text.strip()
+    uri = step.connection_ref.strip()
     if not (parts := _URI.match(uri)):
         raise Failure('"connection_ref" must start with mongodb:// or mongodb+srv://', "invalid_config")
     options = {name.lower(): value for name, value in parse_qsl(parts["options"].replace(";", "&"))}
@@ -77,10 +77,7 @@ def _check_options(uri: str) -> None:
 
 
 def _is_local(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".sock")
+    return is_loopback(host) or host.endswith(".sock")
 
 
 def failure_of(error: Exception) -> Failure:

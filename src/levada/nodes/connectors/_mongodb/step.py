@@ -5,14 +5,13 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from levada.node import Duration, Node, require
-from levada.nodes.connectors._sql.settings import Address
+from levada.node import Duration, Node, Trusted, require
 
 Name = Annotated[str, Meta(min_length=1)]
 
 
 class MongoStep(Node):
-    connection_ref: Address
+    connection_ref: Trusted
     """A connection string, as `secret:NAME`. TLS is on for any host but this machine, unless it says `tls=false`."""
     database: Name | None = None
     """By default the one in the connection string."""

@@ -1,39 +1,24 @@
 """What the nodes of S3, Cloud Storage and Azure share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from levada.data.buckets.access import Access
-from levada.data.values import as_text
-from levada.node import Assembled, Context, Duration, Filled, Node, require
+from levada.node import Context, Duration, Node, require
 from levada.nodes.connectors._objects.backend import Backend
 from levada.nodes.connectors._objects.keys import Key, Selection
 from levada.nodes.connectors._objects.reader import ObjectReader
 from levada.nodes.connectors._objects.writer import ObjectWriter
 
 
-@dataclass(frozen=True, slots=True)
-class Trusted(Assembled):
-    """Text from the flow's author or a secret. It says where credentials are sent, so data has no say in it."""
+class BucketNode(Node, mixin=True):
+    """A provider's part of a reader and of a writer."""
 
-    text: str = field(repr=False)
-
-    @classmethod
-    def assemble(cls, pieces: Sequence[str | Filled], folder: Path) -> Self:
-        if any(isinstance(piece, Filled) and not piece.trusted for piece in pieces):
-            raise ValueError("must be written in the flow or come from a secret, not from the run's data")
-        return cls("".join(piece if isinstance(piece, str) else as_text(piece.value) for piece in pieces))
-
-
-class BucketNode(Node):
-    """A provider's part of a reader and of a writer. It has no settings, as a node can inherit only one set."""
-
-    if TYPE_CHECKING:
-        anonymous: bool
-        timeout: float
+    anonymous: bool = False
+    """Send no credentials: for what is public, or to an emulator."""
+    timeout: Duration = 60
+    """The longest wait for the service to answer, to send more, or to take a request of about 5 MB."""
 
     extra: ClassVar[tuple[str, ...]]
     """The name of the extra, and then its modules."""
@@ -57,10 +42,6 @@ class BucketReader(BucketNode, ObjectReader):
     """An object, or a glob such as `orders/**/*.csv`."""
     prefix: Key | None = None
     """In place of `key`: all objects whose key starts with this, at any depth. With neither, all are read."""
-    anonymous: bool = False
-    """Send no credentials, for what is public."""
-    timeout: Duration = 60
-    """The longest wait for the service to answer, or to send more."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,11 +61,6 @@ class BucketReader(BucketNode, ObjectReader):
 
 
 class BucketWriter(BucketNode, ObjectWriter):
-    anonymous: bool = False
-    """Send no credentials, as to an emulator."""
-    timeout: Duration = 60
-    """The longest wait for the service to take a request, which holds about 5 MB."""
-
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_key(self.key or self.prefix)

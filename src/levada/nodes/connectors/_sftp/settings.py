@@ -1,17 +1,17 @@
 """`Sftp`: the server, how to know it, and how to log in."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
-from levada.node import Context, Duration, FilePath, require
-from levada.nodes.connectors._host import Host, Port
-from levada.nodes.connectors._objects import Key, ObjectReader, ObjectWriter
+from levada.node import Context, Duration, FilePath, Node, require
+from levada.node.hosts import Host, Port
+from levada.nodes.connectors._objects import Key
 
 if TYPE_CHECKING:
     from levada.nodes.connectors._sftp.backend import SftpBackend
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 SSH_PORT = 22
 FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{43}")
 PUBLIC_KEY = re.compile(r"(?:ssh|ecdsa)-\S+ AAAA[A-Za-z0-9+/=]+")
-T = TypeVar("T", bound=type)
 Text = Annotated[str, Meta(min_length=1)]
 
 
@@ -45,11 +44,7 @@ class Server(NamedTuple):
         return f"the SFTP server {self.address}"
 
 
-class Sftp:
-    """Not a struct, as a node can inherit from only one that has fields. See `_with_settings`."""
-
-    __slots__ = ()
-
+class Sftp(Node, mixin=True):
     host: Host
     """The server's name, which cannot come from the run's data."""
     port: Port = SSH_PORT
@@ -81,6 +76,11 @@ class Sftp:
         if self.host_key is not None and not (self._host_keys() and all(self._host_keys())):
             raise ValueError('needs "host_key" to be a public key, "ssh-ed25519 AAAA…", or a fingerprint, "SHA256:…"')
 
+    @classmethod
+    def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
+        require("sftp", "asyncssh")
+        super().check_step(config, inputs, has_body)
+
     def _host_keys(self) -> tuple[str, ...]:
         """Each as it stands in a line that `ssh-keyscan` or `ssh-keygen -l` prints; empty if there is none in it."""
         lines = self.host_key.strip().splitlines() if isinstance(self.host_key, str) else self.host_key or []
@@ -110,27 +110,6 @@ class Sftp:
             yield SftpBackend(session, root, context.key, settle)
 
 
-def _with_settings(base: T) -> T:
-    """A subclass in which the annotations of `Sftp` are fields."""
-    defaults = {name: value for name, value in vars(Sftp).items() if name in Sftp.__annotations__}
-    namespace = defaults | {"__annotations__": dict(Sftp.__annotations__), "__module__": __name__}
-    return type(base)(base.__name__, (base,), namespace)
-
-
-@_with_settings
-class SftpReader(ObjectReader, Sftp):
-    pass
-
-
-@_with_settings
-class SftpWriter(ObjectWriter, Sftp):
-    pass
-
-
 def check_path(path: Key) -> None:
     if path.text.startswith("~/"):
         raise ValueError('needs a path without "~/": one that does not start with "/" starts at the login\'s folder')
-
-
-def require_client() -> None:
-    require("sftp", "asyncssh")

@@ -7,7 +7,6 @@ import ssl
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,6 +14,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from levada.node import Context, Failure
+from levada.node.hosts import is_loopback
 from levada.nodes.connectors._sql.dialect import CONNECT_SECONDS, Connection, Database
 
 TEXT_FORMS = (
@@ -122,10 +122,7 @@ def conninfo(given: dict[str, Any]) -> str:
 
 
 def _is_local(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host in ("", "localhost") or host.startswith(("/", "@"))
+    return not host or is_loopback(host) or host.startswith(("/", "@"))
 
 
 class Session(Connection):

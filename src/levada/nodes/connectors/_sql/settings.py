@@ -11,24 +11,6 @@ from levada.node import Assembled, Filled
 _NAME_TOKEN = re.compile(r'"((?:[^"]|"")*)"|(\.)|([^".]+|")')
 
 
-class Address(Assembled):
-    """Text that says where a login is sent. A secret may give it, but the run's data may not."""
-
-    __slots__ = ("text",)
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    @classmethod
-    def assemble(cls, pieces: Sequence[str | Filled], folder: Path) -> Self:
-        if any(isinstance(piece, Filled) and not piece.trusted for piece in pieces):
-            raise ValueError("must be written out or be a secret: the run's data cannot choose the server")
-        text = "".join(piece if isinstance(piece, str) else as_text(piece.value) for piece in pieces)
-        if not text.strip() or "\0" in text:
-            raise ValueError("must not be empty or hold a null character")
-        return cls(text)
-
-
 class TableName(Assembled):
     """`table` or `schema.table`. A dot within double quotes, or from a template, is part of the name."""
 
