@@ -13,7 +13,9 @@ from levada.data.work import Work, current_work
 from levada.problems import Failure
 
 CHUNK_ITEMS = 1000
+CHUNK_BYTES = 4 << 20
 MOST_ITEMS_IN_MEMORY = 10_000
+MOST_BYTES_IN_MEMORY = 16 << 20
 
 
 class Chunk(NamedTuple):
@@ -72,12 +74,19 @@ class Collector:
         self._work = work
         self._is_private = is_private
         self._items: list[Any] = []
+        self._size = 0
         self._chunks: list[Chunk] = []
         self._path: Path | None = None
 
-    def append(self, item: Any) -> None:
+    def append(self, item: Any, size: int = 0) -> None:
+        """Where items may be large, `size` is about how many bytes this one has."""
         self._items.append(item)
-        if len(self._items) >= (CHUNK_ITEMS if self._path else MOST_ITEMS_IN_MEMORY):
+        self._size += size
+        if self._path:
+            is_full = len(self._items) >= CHUNK_ITEMS or self._size >= CHUNK_BYTES
+        else:
+            is_full = len(self._items) >= MOST_ITEMS_IN_MEMORY or self._size >= MOST_BYTES_IN_MEMORY
+        if is_full:
             self._spill()
 
     def _spill(self) -> Path:
@@ -86,7 +95,7 @@ class Collector:
         end = len(self._items) + (self._chunks[-1].end if self._chunks else 0)
         with open(self._path, "ab") as file:
             self._chunks.append(Chunk(end, data if self._is_private(data) else [file.tell(), file.write(data)]))
-        self._items = []
+        self._items, self._size = [], 0
         return self._path
 
     @property

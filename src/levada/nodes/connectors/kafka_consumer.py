@@ -38,11 +38,11 @@ class KafkaConsumer(Subscription, Node, type="kafka_consumer", effect="read"):
             reader.take_up(kept.get(name, {}))
             for message in islice(reader.backlog(self.idle_timeout), self.max_messages):
                 try:
-                    records.append(record_of(message, self))
+                    records.append(record_of(message, self), len(message))
                 except Undecodable as error:
                     if not context.wants("invalid"):
                         raise error.as_failure('wire the port "invalid" to take such messages') from None
-                    invalid.append(error.record)
+                    invalid.append(error.record, len(message))
         outputs = Outputs(out=records.finish(), invalid=invalid.finish())
         context.keep(kept | {name: reader.progress})
         return outputs

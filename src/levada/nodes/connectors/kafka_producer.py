@@ -69,7 +69,8 @@ class KafkaProducer(Topic, Node, type="kafka_producer"):
         messages = context.collector()
         for number, row in enumerate(rows if isinstance(rows, Lazy) else as_rows(rows), 1):
             try:
-                messages.append([_raw(key(row)), self._value(value(row)), _headers(headers(row))])
+                body = self._value(value(row))
+                messages.append([_raw(key(row)), body, _headers(headers(row))], len(body or b""))
             except Failure as failure:
                 raise Failure(f"row {number}: {failure.message}", failure.code, step=failure.step) from None
         return messages.finish()

@@ -1,8 +1,10 @@
+import os
 import sys
 import threading
 import traceback
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from confluent_kafka import KafkaError
@@ -208,3 +210,12 @@ def test_a_timeout_stops_the_read(kafka, flow_of, consumer, delay):
 def running_frames():
     for innermost in sys._current_frames().values():
         yield from (frame for frame, _ in traceback.walk_stack(innermost))
+
+
+def test_a_few_large_messages_are_kept_on_disk(kafka, consume, monkeypatch):
+    monkeypatch.setattr("levada.data.items.MOST_BYTES_IN_MEMORY", 1000)
+    sent = [letter * 600 for letter in "abc"]
+    kafka.send(sent)
+
+    assert values(consume()) == sent
+    assert list(Path(os.environ["LEVADA_HOME"]).rglob("*.items"))

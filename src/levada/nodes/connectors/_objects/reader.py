@@ -81,8 +81,9 @@ class ObjectReader(FileSource):
         for file in files:
             context.checkpoint()
             document = read_files([file], self)
-            for value in document if isinstance(document, list) else [document]:
-                values.append(value)
+            elements, size = document if isinstance(document, list) else [document], file.path.stat().st_size
+            for value in elements:
+                values.append(value, size // len(elements))
         return values.finish()
 
 
