@@ -161,3 +161,22 @@ def test_a_server_that_falls_silent_times_out(ingest, large, relay):
     ended.set()
 
     assert (error.code, "cannot read" in error.message) == ("timeout", True)
+
+
+def test_a_listing_is_cancelled_while_the_server_is_silent(run_flow, sftp_flow, remote, relay):
+    for number in range(100):
+        put(remote / f"{number:0100}.csv", "n\n1\n")
+    silent, ended = threading.Event(), threading.Event()
+
+    def fall_silent(direction, data):
+        if len(data) > 10_000:
+            silent.set()
+            ended.wait(20)
+            ended.set()
+
+    relay.cut = fall_silent
+    run = run_flow(sftp_flow("sftp_ingest", {"timeout": "2s"}, remote_path=str(remote), port=relay.port))
+    was_still_silent = silent.is_set() and not ended.is_set()
+    ended.set()
+
+    assert (run.error.code, was_still_silent) == ("timeout", True)

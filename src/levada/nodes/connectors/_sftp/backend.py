@@ -4,7 +4,7 @@ import asyncio
 import posixpath
 import stat
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -110,16 +110,23 @@ class SftpBackend:
     async def _scan(self, folder: str, start: str, follows_links: bool) -> "Listing":
         listing: Listing = []
         async with self._session.using(f"list {self.url(folder)}") as client:
-            with suppress(*MISSING):
-                async for item in client.scandir(folder or "."):
-                    self._session.heard()
-                    key = f"{folder}{item.filename!s}"
-                    if item.filename in (".", "..") or not key.startswith(start):
-                        continue
-                    if item.attrs.type in (_FILE, _FOLDER):
-                        listing.append((key, item.attrs))
-                    elif (target := await _stat(client, key)) and (follows_links or target.type == _FILE):
-                        listing.append((key, target))
+            for key, found in await _apart(self._read_folder(client, folder, start)):
+                if found.type in (_FILE, _FOLDER):
+                    listing.append((key, found))
+                    continue
+                if (target := await _stat(client, key)) and (follows_links or target.type == _FILE):
+                    listing.append((key, target))
+                self._session.heard()
+        return listing
+
+    async def _read_folder(self, client: SFTPClient, folder: str, start: str) -> "Listing":
+        listing: Listing = []
+        with suppress(*MISSING):
+            async for item in client.scandir(folder or "."):
+                self._session.heard()
+                key = f"{folder}{item.filename!s}"
+                if item.filename not in (".", "..") and key.startswith(start):
+                    listing.append((key, item.attrs))
         return listing
 
     async def _let_settle(self, entry: Entry) -> None:
@@ -139,6 +146,14 @@ class SftpBackend:
 
 
 Listing = list[tuple[str, SFTPAttrs]]
+
+
+async def _apart(reading: Awaitable[Listing]) -> Listing:
+    """A `scandir` that is cancelled waits for the server's reply. In a task of its own it ends with the connection."""
+    task = asyncio.ensure_future(reading)
+    task.add_done_callback(lambda task: task.cancelled() or task.exception())
+    await asyncio.wait([task])
+    return task.result()
 
 
 def _entry(key: str, found: SFTPAttrs) -> Entry:
