@@ -164,6 +164,22 @@ def test_a_table_is_attached_as_a_workbook(run_flow, mail_flow, smtp, tmp_path, 
     assert list(workbook.active.values) == [("sku", "count"), ("A1", 2)]
 
 
+def test_named_lists_of_rows_are_attached_as_sheets(run_flow, mail_flow, smtp, tmp_path):
+    (tmp_path / "stock.csv").write_text("sku,count\nA1,2\n")
+    content = {"Stock": "{{ stock }}", "Orders": [{"id": 7}], "Refunds": []}
+    flow = json.loads(mail_flow(smtp, {"from": "stock"}, attachments=[{"filename": "may.xlsx", "content": content}]))
+    flow["steps"]["stock"] = {"type": "file_reader", "config": {"path": "stock.csv"}}
+
+    run_flow(json.dumps(flow)).raise_for_status()
+
+    workbook = openpyxl.load_workbook(BytesIO(attached(smtp.received[0])["may.xlsx"][1]))
+    assert {sheet.title: list(sheet.values) for sheet in workbook} == {
+        "Stock": [("sku", "count"), ("A1", 2)],
+        "Orders": [("id",), (7,)],
+        "Refunds": [],
+    }
+
+
 def test_a_filename_or_a_name_from_data_adds_no_header(sent):
     attachments = [{"filename": "{{ data }}", "content": "x"}]
 

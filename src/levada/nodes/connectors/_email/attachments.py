@@ -8,8 +8,9 @@ from msgspec import UNSET
 
 from levada.data.disk import disk_failure
 from levada.data.formats.files import File, scratch_file, write_file
-from levada.data.formats.options import WriteOptions
+from levada.data.formats.options import Sheets, WriteOptions
 from levada.data.formats.registry import format_of
+from levada.data.lazy import Lazy
 from levada.node import Data, Failure, FilePath, Settings, as_rows
 from levada.nodes.connectors._email.mail import Attached
 
@@ -33,7 +34,8 @@ class Attachment(Settings, WriteOptions):
     path: FilePath | None = None
     """A file to attach as it is."""
     content: Data = UNSET
-    """Bytes or text to attach as they are, or rows to write in the format of `filename`. By default the input."""
+    """Bytes or text to attach as they are, or rows to write in the format of `filename`. By default the input.
+    For a workbook, an object that holds only lists of rows gives a sheet for each."""
     filename: str | None = None
     """What the recipient sees. By default the name in `path`."""
     content_type: str | None = None
@@ -65,7 +67,10 @@ class Attachment(Settings, WriteOptions):
         return Attached(name, self._type(name, "; charset=utf-8"), content)
 
     def _written(self, data: Data, name: str, room: int) -> bytes:
-        if format_of(name, self.file_format).needs_rows:
+        found = format_of(name, self.file_format)
+        if found.has_sheets and isinstance(data, dict) and data and all(map(_is_sheet, data.values())):
+            data = Sheets({sheet: as_rows(rows, f'the sheet "{sheet}"') for sheet, rows in data.items()})
+        elif found.needs_rows:
             data = as_rows(data, f'the attachment "{name}"')
         with scratch_file() as path:
             write_file(data, File(name, path), self)
@@ -89,6 +94,10 @@ def load_all(attachments: Sequence[FilePath | Attachment], given: Data) -> list[
         room -= _fitting(len(attached.content), attached.filename, room)
         loaded.append(attached)
     return loaded
+
+
+def _is_sheet(value: Data) -> bool:
+    return isinstance(value, Lazy) or (isinstance(value, list) and all(isinstance(row, dict) for row in value))
 
 
 def _read(path: Path, name: str, room: int) -> bytes:
