@@ -6,12 +6,14 @@ the collation, the next run can get no other row again.
 """
 
 import sqlite3
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import partial
 from hashlib import blake2b
+from math import inf
 from typing import Any, TypeVar, cast
 
 from levada.data.columns import Column, NoSuchColumn, Relation, Select, literal
@@ -40,6 +42,14 @@ class Cursor:
         self._seen: Sequence[bytes] = kept["seen"]
         self._context = context
 
+    @property
+    def floor(self) -> Any:
+        """What to ask an SQL server for. A 4-byte float that is read as 0.7 is, to the server, a little below 0.7."""
+        if not isinstance(self.since, float):
+            return self.since
+        narrow = array("f", [self.since])[0]
+        return narrow if -inf < narrow < self.since else self.since
+
     def advance(self, rows: R, value_of: Callable[[Record], Any] | None = None) -> R:
         """Take all the rows from `since` on, in any order; give those not read before, and keep the new place. Blocks.
 
@@ -61,7 +71,7 @@ class Cursor:
                 may_come_again = is_text or value == greatest
                 if may_repeat or may_come_again:
                     fingerprint = _fingerprint(row)
-                    if may_repeat and take(fingerprint):
+                    if may_repeat and (take(fingerprint) or (isinstance(self.since, float) and value < self.since)):
                         repeats.add(position)
                     if may_come_again:
                         ties.append(fingerprint)
@@ -100,7 +110,7 @@ class Cursor:
 
     def _telling_rows(self, rows: Table) -> Callable[[], Numbered]:
         """The rows that can matter, so that Python need not see the many between the least and the greatest."""
-        if self._type_in(rows).partition("(")[0] not in _ORDERED_ALIKE:
+        if isinstance(self.since, float) or self._type_in(rows).partition("(")[0] not in _ORDERED_ALIKE:
             return partial(enumerate, rows)
         # A name longer than any column's is no column's.
         place = "".join(column.name for column in rows.columns) + "#"

@@ -117,3 +117,14 @@ def test_an_incremental_read_neither_loses_nor_repeats_ties(mariadb, read):
     assert new_rows() == [1]
     mariadb.execute("INSERT INTO t VALUES (2, '2026-01-01 10:00:00.5'), (3, '2026-01-01 10:00:01')")
     assert (new_rows(), new_rows()) == ([2, 3], [])
+
+
+def test_incremental_by_a_float_keeps_a_tie_in_a_query_that_ends_in_a_comment(mariadb, read):
+    def new_ids():
+        return [row["id"] for row in read("SELECT * FROM t; /* all */", incremental="at").output]
+
+    mariadb.execute("CREATE TABLE t (id INT, at FLOAT)", "INSERT INTO t VALUES (1, 0.7)")
+    first = new_ids()
+    mariadb.execute("INSERT INTO t VALUES (2, 0.7)")
+
+    assert (first, new_ids(), new_ids()) == ([1], [2], [])

@@ -154,3 +154,10 @@ def test_old_receipts_are_deleted(mariadb, write):
     write(ROWS[:1]).raise_for_status()
 
     assert mariadb.execute("SELECT receipt LIKE '2020%' FROM _levada_commits") == [(0,)]
+
+
+@pytest.mark.parametrize("kind", ["ENUM", "SET"])
+def test_a_number_is_not_taken_for_the_position_of_a_member(mariadb, write, kind):
+    mariadb.execute(f"CREATE TABLE t (size {kind}('10', '20')) ENGINE = InnoDB")
+
+    assert "row 2 has a number 2" in write([{"size": 20}, {"size": 2}]).error.message

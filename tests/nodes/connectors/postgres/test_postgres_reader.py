@@ -192,3 +192,34 @@ def test_redshift_refuses_a_wrong_password(shop):
     error = redshift(shop, "SELECT 1", password_ref="not-the-password").error
 
     assert (error.code, error.message.partition(":")[0]) == ("auth", "Redshift")
+
+
+@pytest.mark.parametrize("kind", ["real", "double precision"])
+def test_incremental_by_a_float_neither_loses_nor_repeats_a_row(shop, kind):
+    def new_ids():
+        return [row["id"] for row in shop.rows("SELECT * FROM items", incremental="at")]
+
+    shop(f"CREATE TABLE items (id int, at {kind}); INSERT INTO items VALUES (1, 0.69999999), (2, 0.7)")
+    first = new_ids()
+    shop("INSERT INTO items VALUES (3, 0.7), (4, 0.9)")
+
+    assert (first, new_ids(), new_ids()) == ([1, 2], [3, 4], [])
+
+
+@pytest.mark.parametrize("ending", ["LIMIT 5", "limit {{ 5 }} OFFSET 1; -- (few)", "FETCH FIRST 5 ROWS ONLY"])
+def test_incremental_refuses_a_query_that_would_give_the_same_rows_for_ever(shop, ending):
+    assert "would never be read" in shop.read(f"SELECT 1 AS id ORDER BY id {ending}", incremental="id").error.message
+
+
+def test_incremental_takes_a_limit_in_a_subquery_or_in_text(shop):
+    query = "SELECT (SELECT 1 LIMIT 1) AS id, 'limit 5' AS note"
+
+    assert shop.rows(query, incremental="id") == [{"id": 1, "note": "limit 5"}]
+
+
+def test_a_slash_in_the_password_shows_no_part_of_it(shop, monkeypatch):
+    monkeypatch.setenv("LEVADA_SECRET_SHOP", "postgresql://127.0.0.1:sesame/seeds@127.0.0.1:1/shop")
+
+    message = shop.read("SELECT 1").error.message
+
+    assert ("%2F" in message, "sesame" in message) == (True, False)

@@ -222,3 +222,12 @@ def test_a_kill_at_the_commit_and_a_resume_leave_each_row_once(shop, relay, cli,
     resumed.append(cli("resume", "--all"))
 
     assert (resumed[0].returncode, items(shop)) == (0, [(1,), (2,), (3,)])
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"), [("time", "2026-01-02 10:00"), ("time", "10:00+05:00"), ("timetz", "2026-01-02 10:00Z")]
+)
+def test_a_time_column_refuses_what_it_would_drop(shop, kind, value):
+    shop(f"CREATE TABLE items (at {kind})")
+
+    assert f"so {value} would change" in shop.write([{"at": "09:00"}, {"at": value}]).error.message

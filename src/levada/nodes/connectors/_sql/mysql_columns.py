@@ -78,6 +78,8 @@ def target_of(declared: str, collation: str | None) -> Target:
     if kind in ("datetime", "timestamp", "time"):
         digits = int(size or 0)
         return target(partial(_moment, digits), partial(_has_no_more_digits, digits))
+    if kind in ("enum", "set"):
+        return target(partial(_member, declared), lambda _: False)
     return target(*_TAKING.get(kind, (_text, is_text)))
 
 
@@ -98,6 +100,13 @@ def _json(value: Any) -> str:
 
 def _text(value: Any) -> str | bytes:
     return value if isinstance(value, bytes) else as_text(value)
+
+
+def _member(declared: str, value: Any) -> str | bytes:
+    text = _text(value)
+    if isinstance(text, str) and re.fullmatch(r"\s*\+?\d+\s*", text) and f"'{text}'" not in declared:
+        raise ValueError("it is no member, and MySQL would take it for a member's position")
+    return text
 
 
 def _integer(value: Any) -> Any:

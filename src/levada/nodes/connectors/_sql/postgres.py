@@ -72,6 +72,12 @@ class Postgres(Database):
             raise Failure(f'"connection_ref" is not a connection string such as {example}', "invalid_config") from None
         if "@" in str(given.get("host", ""))[1:]:
             raise Failure('"connection_ref" has "@" in its user or password; write that as %40', "invalid_config")
+        if re.match(r"\w+://[^@/]*:[^@/]*/[^?]*@", text):
+            # The start of the password would be taken for a port, and the rest for a database, and errors name both.
+            advice = "write those as %2F and %40"
+            raise Failure(
+                f'"connection_ref" has "/" in its password or "@" in its database; {advice}', "invalid_config"
+            )
         for name in ("password", "sslpassword"):
             if given.get(name):
                 context.conceal(str(given[name]))

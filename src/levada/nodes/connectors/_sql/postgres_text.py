@@ -88,6 +88,8 @@ def for_csv(array: Any, slot: Slot, name: str) -> Any:
     elif pa.types.is_timestamp(kind):
         # The session's zone is UTC, and Arrow is many times quicker without one.
         array = array.view(pa.timestamp(kind.unit))
+    if slot.type in ("time", "timetz") and not slot.is_array and not pa.types.is_time(kind):
+        _check_time_of_day(array.cast(pa.large_string()), slot, name)
     if not slot.is_array and _may_be_finer(array.type, slot):
         _check_kept_whole(array.cast(pa.large_string()), slot, name)
     return array
@@ -113,6 +115,13 @@ def _may_be_finer(kind: Any, slot: Slot) -> bool:
     if pa.types.is_decimal(kind) or pa.types.is_integer(kind):
         return bool(getattr(kind, "scale", 0) > slot.scale)
     return getattr(kind, "unit", None) != "us" or slot.scale < _MICROSECONDS
+
+
+def _check_time_of_day(texts: Any, slot: Slot, name: str) -> None:
+    """The server would pass over a date, and for a `time` an offset."""
+    lost, what = (r"\d-\d\d-\d", "date") if slot.type == "timetz" else (r"\d ?[-+][0:]*[1-9]", "date or zone")
+    if found := texts.filter(pc.match_substring_regex(texts, lost))[:1].to_pylist():
+        raise Failure(f'the column "{name}" keeps no {what}, so {found[0]} would change; give only the time of day')
 
 
 def _check_kept_whole(texts: Any, slot: Slot, name: str) -> None:

@@ -13,7 +13,8 @@ from levada.problems import suggest
 _HOLE = "\0"
 _QUOTED = r"""--[^\n]*|/\*.*?\*/|"[^"]*"|`[^`]*`|\b[Ee]'(?:[^'\\]|\\.|'')*'|'[^']*'|(?P<tag>\$(?!\d)\w*\$).*?(?P=tag)"""
 _NAMED = r'(?<![\w$])\$(?P<number>\d+)|(?<![\w:\]\[)"]):(?P<name>[^\W\d]\w*)'
-_END = re.compile(r";(?:\s|;|--[^\n]*+)*\Z")
+_END = re.compile(r";(?:\s|;|--[^\n]*+|(?>/\*.*?\*/))*\Z", re.DOTALL)
+_LIMITED = re.compile(rf"\b(?:LIMIT|FETCH\s+(?:FIRST|NEXT))\s+[\d{_HOLE}][^()]*+\Z", re.IGNORECASE)
 
 
 def with_params(query: Sql, params: Any, placeholder: str) -> Sql:
@@ -39,6 +40,14 @@ def refuse_numbered(query: Sql) -> None:
     for token in re.finditer(f"{_QUOTED}|{_NAMED}", text, re.DOTALL):
         if token["number"]:
             raise Failure(f'the query has {token[0]}, but nothing feeds the input "params"', "invalid_config")
+
+
+def refuse_limited(query: Sql) -> None:
+    """The cursor picks among the query's rows, so each run would get the same first few and find nothing new."""
+    text = "".join(piece if isinstance(piece, str) else _HOLE for piece in query.pieces)
+    if _LIMITED.search(re.sub(_QUOTED, " ", text, flags=re.DOTALL)):
+        reason = "the rows cut off would never be read"
+        raise Failure(f'cannot have both "incremental" and a LIMIT on the query: {reason}', "invalid_config")
 
 
 def from_cursor(query: Sql, column: str, since: Any) -> Sql:

@@ -8,7 +8,7 @@ from levada.nodes._sql_text import Sql
 from levada.nodes.connectors._cursor import Cursor
 from levada.nodes.connectors._sql.dialect import Database, Source
 from levada.nodes.connectors._sql.pool import connected
-from levada.nodes.connectors._sql.queries import from_cursor, with_params
+from levada.nodes.connectors._sql.queries import from_cursor, refuse_limited, with_params
 
 
 class SqlReader(Node):
@@ -50,9 +50,10 @@ class SqlReader(Node):
         query = self.query if params is None else with_params(self.query, params, database.placeholder)
         if not self.incremental:
             return self._read(database, query, context)
+        refuse_limited(query)
         cursor = Cursor(context, self.incremental)
         if cursor.since is not None:
-            query = from_cursor(query, database.quote(self.incremental), cursor.since)
+            query = from_cursor(query, database.quote(self.incremental), cursor.floor)
         return cursor.advance(self._read(database, query, context))
 
     def _read(self, database: Database, query: Sql, context: Context) -> Rows:
