@@ -8,7 +8,7 @@ from services.running import free_port
 from services.smtp import PASSWORD, USERNAME
 
 import levada
-from levada.nodes.connectors._host import Host
+from levada.node.hosts import Host
 
 LOGIN = {"username": USERNAME, "password": PASSWORD}
 RETRY = {"retry": {"attempts": 3, "delay": 0}}

@@ -69,8 +69,9 @@ class Read:
         collector, options = self._context.collector(), decoding(self._step.extended_json)
 
         def collect(batch: bytes) -> None:
-            for document in bson.decode_all(batch, options):
-                collector.append(document)
+            documents = bson.decode_all(batch, options)
+            for document in documents:
+                collector.append(document, len(batch) // len(documents))
 
         async with await self._open(collection, bounds, self._step.sort, self._step.limit) as batches:
             async for batch in batches:

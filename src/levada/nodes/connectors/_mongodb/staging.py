@@ -46,7 +46,7 @@ class Staged:
                 raise Failure(f"in row {position + 1}, {failure.message}", failure.code) from None
             except (BSONError, UnicodeError, RecursionError) as error:
                 raise Failure(f"row {position + 1} cannot be a document: {str(error)[:200]}") from None
-            collector.append([match, body])
+            collector.append([match, body], len(body))
             digest.update(body)
             self.size += len(body)
         self._changes = collector.finish()
