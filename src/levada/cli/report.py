@@ -62,4 +62,5 @@ def headline(run: Run) -> str:
     status = click.style(run.status, fg=COLOURS.get(run.status), bold=True)
     when = f" after {duration((run.ended_at - run.started_at).total_seconds())}" if run.ended_at else ""
     until = f" until {local_time(run.resumes_at)}" if run.resumes_at else ""
-    return f"{plain(run.flow)} {status}{when}{until} (run {run.id})"
+    tokens = f", using {run.tokens:,} tokens" if run.usage else ""
+    return f"{plain(run.flow)} {status}{when}{until}{tokens} (run {run.id})"

@@ -67,6 +67,10 @@ def show(run_id: str, as_json: bool) -> None:
     steps = [[name, "pending", "", "", ""] for name in run.steps if name not in history.scopes.get("", {})]
     begun = [_step_line(path, run.steps.get(path, record.status), record) for path, record in history.steps()]
     print_columns([["step", "status", "took", "attempts", ""], *begun, *steps])
+    if run.usage:
+        click.echo()
+        used = [[str(value) for value in usage.values()] for usage in run.usage]
+        print_columns([["step", "model", "calls", "tokens in", "tokens out"], *used])
     for line in history.logs:
         click.echo(
             plain(f"{local_time(datetime.fromtimestamp(line.time, UTC))} {line.level} {line.step}: {line.message}")

@@ -1,4 +1,4 @@
-"""Runs that a step starts. A step has one child, over all its attempts and resumes."""
+"""Runs that a step starts. A step has one child of each name, over all its attempts and resumes."""
 
 import asyncio
 from functools import lru_cache
@@ -24,8 +24,8 @@ _TOO_DEEP = f"flows call each other more than {MAX_DEPTH} deep"
 
 async def run_child(step: "StepRun", child: Child) -> Any:
     run = step.run
-    if "child" not in step.notes:
-        step.note("child", new_run_id())
+    if child.name not in step.notes:
+        step.note(child.name, new_run_id())
     await step.commit()
     try:
         started = await _start_or_continue(step, child)
@@ -47,7 +47,7 @@ async def run_child(step: "StepRun", child: Child) -> Any:
             if any(record.notes.get("troubled") for record in steps.values()):
                 step.pass_over_failure()
         return started.output
-    step.note("child has failed", True)
+    step.note(f"{child.name} has failed", True)
     if started.error is None:
         raise Failure(f"the run {started.id} of {started.flow} was cancelled", "cancelled", retryable=False)
     if started.error.code == "limit_exceeded" and started.error.message.endswith(_TOO_DEEP):
@@ -57,7 +57,7 @@ async def run_child(step: "StepRun", child: Child) -> Any:
 
 async def _start_or_continue(step: "StepRun", child: Child) -> "ActiveRun | Run":
     run, engine = step.run, step.run.engine
-    row = engine.store.runs.find(step.notes["child"])
+    row = engine.store.runs.find(step.notes[child.name])
     parent = run if child.is_awaited else None
     if row is None:
         depth = run.terms.get("depth", 0) + 1
@@ -68,14 +68,16 @@ async def _start_or_continue(step: "StepRun", child: Child) -> "ActiveRun | Run"
         flow = _flow_at(child.path) if child.version is None else stored_flow(engine.store, child.version)
         if not child.is_awaited:
             engine.on_detach(flow)
-        return engine.start(flow, child.input, step.notes["child"], parent, terms, run.mask)
+        return engine.start(flow, child.input, step.notes[child.name], parent, terms, run.mask)
     # A child that failed just before a crash has not been given up on, and so is not to be tried again.
     is_news = (
-        row.status == "failed" and (row.ended_at or 0) > run.reopened_at and not step.notes.get("child has failed")
+        row.status == "failed"
+        and (row.ended_at or 0) > run.reopened_at
+        and not step.notes.get(f"{child.name} has failed")
     )
     if row.status == "succeeded" or is_news or not child.is_awaited or engine.store.signals.get(run.id, row.id):
         return Run.stored(engine.store, row)
-    step.note("child has failed", False)
+    step.note(f"{child.name} has failed", False)
     await step.commit()
     return await engine.resume(row, run.resumption, parent, child.input)
 

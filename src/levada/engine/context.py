@@ -21,6 +21,7 @@ from levada.node import Context, Level, Reply
 from levada.node.notices import Notify
 from levada.store import entries
 from levada.store.history import StepRecord
+from levada.store.spending import Spending
 
 if TYPE_CHECKING:
     from levada.engine.run import ActiveRun
@@ -57,6 +58,8 @@ class StepContext(RunNames, Context):
     halted = False
     is_writing = False
     parked: Parked | None = None
+    tally: object = None
+    """How far it has come, which `str` shows."""
     threads = 0
 
     @cached_property
@@ -162,6 +165,17 @@ class StepContext(RunNames, Context):
         if not self.announced:
             self.record_start()
         self.run.journal.add(entries.NOTED, self.scope.prefix, self.step.id, name, value)
+
+    def spend(self, model: str, input_tokens: int, output_tokens: int) -> None:
+        self.run.engine.on_loop(partial(self._record_spending, self.path, model, input_tokens, output_tokens))
+
+    def _record_spending(self, *fields: Any) -> None:
+        self.run.spending = self.run.spending or Spending()
+        self.run.spending.add(*fields)
+        self.run.journal.add(entries.SPENT, *fields)
+
+    def progress(self, done: int, total: int) -> None:
+        self.tally = f"{done:,} of {total:,}"
 
     async def commit(self) -> None:
         await self.run.journal.commit()

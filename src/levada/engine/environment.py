@@ -80,8 +80,8 @@ class RunNames(Environment):
 
     def secret(self, name: str) -> str:
         run, reader = self.scope.run, self.reader
-        # A connector sends its secrets away. What it may get back is seen when its output is journaled.
-        if not (isinstance(reader, Step) and reader.node.declaration.category == "connectors"):
+        # These send their secrets away. What they may get back is seen when their output is journaled.
+        if not (isinstance(reader, Step) and reader.node.declaration.category in ("connectors", "ai")):
             run.mask.is_in_data = True
         return run.secret(name)
 

@@ -9,6 +9,7 @@ from levada.data.values import from_json
 from levada.store.history import History, StepStatus
 from levada.store.masking import Mask
 from levada.store.runs import RunRow, RunStatus
+from levada.store.spending import Spending
 from levada.store.store import Store
 
 
@@ -48,6 +49,7 @@ class Run:
         steps: dict[str, StepStatus] | None = None,
         questions: list[Question] | None = None,
         mask: Mask | None = None,
+        spending: Spending | None = None,
     ) -> None:
         self.id = row.id
         self.flow = flow
@@ -61,6 +63,8 @@ class Run:
             if status in ("running", "waiting") and (row.ended_at or row.status == "waiting"):
                 self.steps[name] = "cancelled" if row.ended_at else "waiting"
         self.questions = questions or []
+        self.usage = list(spending.values()) if spending else []
+        """The tokens that were used, by step and model. A child run has its own."""
         self.mask = mask
         """Hides the secrets that `output` may hold, for whoever shows it."""
         self._row = row
@@ -73,7 +77,7 @@ class Run:
         steps: dict[str, StepStatus] = dict.fromkeys(flow.steps.split(), "pending")
         steps |= {name: record.status for name, record in history.scopes.get("", {}).items() if name in steps}
         questions = _questions(store, row, history) if row.ended_at is None else []
-        return cls(row, flow.name, history.output, steps, questions, history.mask)
+        return cls(row, flow.name, history.output, steps, questions, history.mask, history.spending)
 
     @property
     def started_at(self) -> datetime:
@@ -87,6 +91,11 @@ class Run:
     def resumes_at(self) -> datetime | None:
         """When a waiting run next goes on by itself."""
         return None if self._row.wake_at is None else datetime.fromtimestamp(self._row.wake_at, UTC)
+
+    @property
+    def tokens(self) -> int:
+        """All that were sent to models, and all that they gave."""
+        return sum(usage["input_tokens"] + usage["output_tokens"] for usage in self.usage)
 
     def raise_for_status(self) -> "Run":
         """Raise `RunFailed` unless the run succeeded."""

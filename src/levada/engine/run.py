@@ -24,6 +24,7 @@ from levada.store import entries
 from levada.store.history import Finished, History, LogLine, StepRecord, StepStatus
 from levada.store.journal import Journal, Unsaved
 from levada.store.runs import RunStatus
+from levada.store.spending import Spending
 
 if TYPE_CHECKING:
     from levada.engine.engine import Engine
@@ -55,6 +56,7 @@ class ActiveRun:
     state: dict[str, Any] = {}
     stored_keeps: dict[str, Any] = {}
     """Those of `keeps` that are stored with its success."""
+    spending: Spending | None = None
     error: dict[str, Any] | None = None
     questions: list[Question] | None = None
     caller: Callable[[Reply], object] | None = None
@@ -94,7 +96,7 @@ class ActiveRun:
 
     def continue_from(self, history: History) -> None:
         self.was_resumed = True
-        self.past, self.iterations = history.scopes, history.iterations
+        self.past, self.iterations, self.spending = history.scopes, history.iterations, history.spending
         self.state, self.error, self.reopenings = history.state or {}, history.error, history.reopenings
         self.reopened_at = max(self.reopenings, default=0)
         records = self.past.get("", {}).items()
@@ -124,7 +126,8 @@ class ActiveRun:
                 await acknowledge(self, self.stored_keeps)
         except Unsaved as unsaved:
             self._end("failed", RunError(None, unsaved.failure.code, unsaved.failure.message))
-        return Run(self.journal.row, self.flow.name, self.output, self.statuses(), self.questions, self.mask)
+        steps = self.statuses()
+        return Run(self.journal.row, self.flow.name, self.output, steps, self.questions, self.mask, self.spending)
 
     async def _go(self) -> None:
         if self.error:

@@ -30,8 +30,6 @@ class StepRun(StepContext):
     ended_at = 0.0
     is_remade = False
     """It had ended before a resume, and runs only to give its tables again."""
-    tally: object = None
-    """For a stream step: its counts so far, which `str` shows."""
     last_failure: Failure | None = None
     tables: dict[str, Table] = {}
     scans: list[tuple[str, Table]] = []

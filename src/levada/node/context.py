@@ -42,6 +42,8 @@ class Child(NamedTuple):
     is_awaited: bool = True
     timeout: float | None = None
     has_secrets: bool = True
+    name: str = "child"
+    """Tells apart the runs of a step that starts several. Each name has one run, over all attempts and resumes."""
 
 
 class Reply(NamedTuple):
@@ -92,6 +94,14 @@ class Context(Environment):
 
     def note(self, name: str, value: Any) -> None:
         """Journal a value, such as how far the work has come. It reaches the disk soon; `commit` waits for that."""
+        raise NotImplementedError
+
+    def spend(self, model: str, input_tokens: int, output_tokens: int) -> None:
+        """Count one call of a model towards the run's `usage`."""
+        raise NotImplementedError
+
+    def progress(self, done: int, total: int) -> None:
+        """Show how many of its rows the step has been through."""
         raise NotImplementedError
 
     async def commit(self) -> None:

@@ -42,6 +42,8 @@ FORGOTTEN = 11
 """scope, id, whether its start and notes are kept"""
 REPEATABLE = 12
 """the first slot (see `repeats`), and the scope and id of the step whose outputs go there; none for the input"""
+SPENT = 13
+"""path, model, input tokens, output tokens"""
 
 _SPOOLED_TABLE, _UNSPOOLED_TABLE, _ITEMS = range(codec.FIRST_FREE_EXTENSION, codec.FIRST_FREE_EXTENSION + 3)
 

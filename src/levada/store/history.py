@@ -16,6 +16,7 @@ from levada.store import entries
 from levada.store.masking import Mask
 from levada.store.repeats import REPEAT, Repeats
 from levada.store.runs import Runs
+from levada.store.spending import Spending
 
 StepStatus = Literal["pending", "running", "waiting", "succeeded", "failed", "skipped", "cancelled"]
 Verdict = Literal["repeat", "assume_done"]
@@ -97,6 +98,7 @@ class History:
         self.scopes: dict[str, dict[str, StepRecord]] = {}
         self.iterations: dict[str, Finished] = {}
         self.logs: deque[LogLine] = deque(maxlen=MOST_LOG_LINES)
+        self.spending = Spending()
         self.position = -1
         self._folder = runs.folder(run_id)
         self._met_lazy = False
@@ -137,6 +139,8 @@ class History:
                 self._step(*fields[:2]).notes[fields[2]] = fields[3]
             case entries.LOGGED:
                 self.logs.append(LogLine(*fields))
+            case entries.SPENT:
+                self.spending.add(*fields)
             case entries.BEGUN:
                 (self.input, self.terms), self.input_is_lazy = fields, self._met_lazy
             case entries.ADMITTED:

@@ -17,6 +17,7 @@ from levada.server.replies import Refusal
 from levada.server.service import Service
 from levada.store.history import LogLine, Verdict
 from levada.store.runs import RunRow, RunStatus
+from levada.store.spending import Usage
 
 routes = Routes()
 
@@ -51,6 +52,7 @@ class Question(TypedDict):
 class RunDetails(RunSummary, RunObject):
     questions: list[Question]
     children: list[str]
+    usage: list[Usage]
 
 
 class RunPage(TypedDict):
@@ -106,7 +108,13 @@ def show_run(service: Service, run_id: str) -> RunDetails:
     row = find_run(service, run_id)
     run = Run.stored(service.store, row)
     children = sorted(child.id for child in service.store.runs.children(run_id))
-    return {**summary(row, run.flow), **as_object(run), "questions": questions_of(run), "children": children}
+    return {
+        **summary(row, run.flow),
+        **as_object(run),
+        "questions": questions_of(run),
+        "children": children,
+        "usage": run.usage,
+    }
 
 
 @routes.add("GET", "/runs/{run_id}/logs")
