@@ -1,0 +1,1 @@
+"""What the vector stores share, and a module for each of them."""
