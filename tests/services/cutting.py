@@ -15,6 +15,8 @@ class Relay:
         self.port = listener.getsockname()[1]
         self.cut = lambda direction, data: False
         self._listener, self._target, self._ends = listener, target, []
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
 
     def cut_after(self, size, direction="down"):
         """Drop one connection, once so many more bytes have passed."""
@@ -26,7 +28,7 @@ class Relay:
 
         self.cut = cut
 
-    def accept(self):
+    def _accept(self):
         with suppress(OSError):
             while True:
                 client = self._listener.accept()[0]
@@ -46,7 +48,9 @@ class Relay:
         _drop(source, sink)
 
     def close(self):
-        _drop(self._listener, *self._ends)
+        _drop(self._listener)
+        self._accepting.join()
+        _drop(*self._ends)
         for end in self._ends:
             end.close()
 
@@ -55,7 +59,6 @@ class Relay:
 def relay_to(port):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         relay = Relay(listener, port)
-        threading.Thread(target=relay.accept, daemon=True).start()
         try:
             yield relay
         finally:

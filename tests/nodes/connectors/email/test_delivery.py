@@ -8,7 +8,6 @@ from services.running import free_port
 from services.smtp import PASSWORD, USERNAME
 
 import levada
-from levada.node.hosts import Host
 
 LOGIN = {"username": USERNAME, "password": PASSWORD}
 RETRY = {"retry": {"attempts": 3, "delay": 0}}
@@ -46,7 +45,7 @@ def test_starttls_is_used_unasked(send, start_smtp):
 
 
 def test_a_server_on_another_machine_must_offer_starttls(send, smtp, monkeypatch):
-    monkeypatch.setattr(Host, "is_loopback", False)
+    monkeypatch.setattr("levada.nodes.connectors._email.smtp.is_loopback", lambda host: False)
 
     assert "does not offer STARTTLS" in send(smtp).error.message
     assert smtp.received == []
