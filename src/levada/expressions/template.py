@@ -1,7 +1,7 @@
 """Text with `{{ expressions }}` in it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from levada.data.values import as_text
@@ -51,6 +51,11 @@ class Template:
         if self.whole:
             return self.whole.evaluate(env)
         return self.combine([expression.evaluate(env) for expression in self.expressions])
+
+    def bind(self, env: Environment, *names: str) -> Callable[..., Any]:
+        """A function of `names`, as `Expression.bind` gives."""
+        bound = [expression.bind(env, *names) for expression in self.expressions]
+        return lambda *given: self.combine([each(*given) for each in bound])
 
 
 def _split(text: str) -> Iterator[tuple[int, str | Expression]]:

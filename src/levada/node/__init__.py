@@ -2,7 +2,7 @@
 
 from levada.data.table import Table
 from levada.data.values import Record
-from levada.expressions import Expression
+from levada.expressions import Expression, Template
 from levada.node.context import Child, Context, Iteration, Level, Reply
 from levada.node.declaration import Effect, Example, Node, Settings
 from levada.node.decorator import node
@@ -58,6 +58,7 @@ __all__ = [
     "Sees",
     "Settings",
     "Table",
+    "Template",
     "TextForm",
     "Traced",
     "Trusted",

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import msgspec
 
 from levada.data.yaml import Trail
-from levada.expressions import Environment, Expression
+from levada.expressions import Environment, Expression, Template
 from levada.node import shapes
 from levada.node.ports import Data
 from levada.node.reading import BAD, Fault, Pending, Reading, Shape, name_of, unfit
@@ -167,9 +167,11 @@ def _bare_shape(kind: Any, marks: list[Any]) -> Shape:
         return shapes.Source()
     if kind in shapes.SCALAR_TYPES:
         return shapes.Scalar(kind, _mark(marks, msgspec.Meta))
+    sees = _mark(marks, Sees) or Sees(())
     if isinstance(kind, type) and issubclass(kind, Expression):
-        sees = _mark(marks, Sees)
-        return shapes.Formula(kind, sees.names if sees else ())
+        return shapes.Formula(kind, sees.names)
+    if kind is Template:
+        return shapes.Unfilled(sees.names)
     if isinstance(kind, type) and issubclass(kind, Assembled):
         return shapes.Assembly(kind)
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct):

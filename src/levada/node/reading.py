@@ -45,6 +45,8 @@ class Shape:
 
     expected = "a value"
     takes_templates = True
+    own_names: tuple[str, ...] = ()
+    """Names that the node itself gives to the expressions here."""
 
     def read(self, value: Any, trail: Trail, reading: "Reading") -> Any:
         """The value in this type, or `BAD` once a fault is noted, or `Pending` if it holds templates."""
@@ -103,7 +105,7 @@ class Reading:
             return self.bad_expression(error, value, trail)
         if not template.expressions:
             return shape.read(template.combine([]), trail, self)
-        self.uses += [Use(trail, expression) for expression in template.expressions]
+        self.uses += [Use(trail, expression, shape.own_names) for expression in template.expressions]
         return Pending(shape.filler(template, trail, self.folder))
 
     def fault(self, trail: Trail, message: str, hint: str | None = None, *, on_key: bool = False) -> Any:

@@ -204,6 +204,7 @@ class Either(Shape):
         self.members = members
         self.nullable = nullable
         self.takes_templates = all(member.takes_templates for member in members)
+        self.own_names = members[0].own_names
         self.expected = " or ".join(dict.fromkeys(member.expected for member in members))
 
     def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
@@ -221,6 +222,8 @@ class Either(Shape):
         return misfit(self, value, trail, reading)
 
     def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
+        if isinstance(self.members[0], Unfilled):
+            return self.members[0].filler(template, trail, folder)
         assembly = next((member for member in self.members if isinstance(member, Assembly)), None)
         if assembly and (len(self.members) == 1 or not template.whole):
             return assembly.filler(template, trail, folder)
@@ -282,6 +285,24 @@ class Formula(Shape):
 
     def schema(self) -> dict[str, Any]:
         return {"type": ["string", "boolean", "number"], "format": "expression"}
+
+
+class Unfilled(Shape):
+    """Text whose templates the node fills itself, with names of its own."""
+
+    expected = "text"
+
+    def __init__(self, own_names: tuple[str, ...]) -> None:
+        self.own_names = own_names
+
+    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
+        return Template(value.replace("{{", "\\{{")) if self.suits(value) else misfit(self, value, trail, reading)
+
+    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
+        return lambda _: template
+
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string"}
 
 
 class Source(Shape):

@@ -8,7 +8,7 @@ import msgspec
 
 from levada.data.values import as_text
 from levada.engine.result import Run
-from levada.expressions import Expression
+from levada.expressions import Expression, Template
 from levada.flow.model import CheckedFlow
 from levada.flow.test_keys import Expectation, ExpectedCalls, ExpectedError, FlowTest
 from levada.node.setting_types import Assembled, Filled
@@ -100,6 +100,8 @@ def _as_written(setting: Any) -> Any:
         return {key: _as_written(part) for key, part in setting.items()}
     if isinstance(setting, list):
         return [_as_written(part) for part in setting]
+    if isinstance(setting, Template):
+        return setting.text
     if isinstance(setting, Expression):
         return setting.source
     return _assembled(setting) if isinstance(setting, Assembled) else setting
