@@ -172,6 +172,8 @@ def _bare_shape(kind: Any, marks: list[Any]) -> Shape:
         return shapes.Formula(kind, sees.names)
     if kind is Template:
         return shapes.Unfilled(sees.names)
+    if kind is Any and sees.names:
+        return shapes.UnfilledWithin(sees.names)
     if isinstance(kind, type) and issubclass(kind, Assembled):
         return shapes.Assembly(kind)
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct):

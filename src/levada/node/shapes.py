@@ -305,6 +305,17 @@ class Unfilled(Shape):
         return {"type": "string"}
 
 
+class UnfilledWithin(Anything):
+    """Any value, whose templates, at any depth, the node fills itself."""
+
+    def __init__(self, own_names: tuple[str, ...]) -> None:
+        super().__init__(loads_tables=True)
+        self.own_names = own_names
+
+    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
+        return lambda _: template
+
+
 class Source(Shape):
     """Code: text, or from Python the function, class or instance itself."""
 
