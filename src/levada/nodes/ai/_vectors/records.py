@@ -65,11 +65,12 @@ class Reading(NamedTuple):
         text = row.get(text_field)
         if not isinstance(text, str | None):
             raise Failure(f'its "{text_field}" is {describe(text)}, not text')
-        metadata = _metadata(row, {*VECTOR_FIELDS, text_field, "metadata", *(() if self.id_from else ("id",))})
+        has_own_id = not self.id_from and self.replace_by != "id"
+        metadata = _metadata(row, {*VECTOR_FIELDS, text_field, "metadata", *(("id",) if has_own_id else ())})
         document = self.replace_by and _key_part(metadata, self.replace_by, "replace_by")
         if self.id_from:
             name = "#".join(_escaped(_key_part(metadata, field, "id_from")) for field in self.id_from)
-        elif row.get("id") is not None:
+        elif has_own_id and row.get("id") is not None:
             name = _key_part(row, "id", "id")
         elif document:
             counts[document] = counts.get(document, -1) + 1

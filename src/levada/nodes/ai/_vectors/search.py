@@ -32,7 +32,7 @@ _PROVIDERS = {
         "opensearch", "opensearchpy", ("hosts",), ("username", "password_ref", "use_ssl", "ca_file", "vector_field")
     ),
     "pinecone": _Needs("pinecone", "pinecone", ("api_key_ref",), ("host", "namespace")),
-    "weaviate": _Needs("weaviate", "weaviate", ("url",), ("api_key_ref", "tenant")),
+    "weaviate": _Needs("weaviate", "weaviate", ("url",), ("api_key_ref", "tenant", "grpc_url", "vector_name")),
 }
 _PLACES = {name for needs in _PROVIDERS.values() for name in (*needs.one_of, *needs.optional)}
 
@@ -54,6 +54,8 @@ class SearchSettings(Settings):
     """Chroma: the server, as `name:port` or a URL. Pinecone: the index's own host, which saves looking it up."""
     url: Trusted | None = None
     """Qdrant, Weaviate: the server."""
+    grpc_url: Trusted | None = None
+    """Weaviate: its gRPC address, if not the usual one."""
     api_key_ref: str | None = None
     """Chroma, Qdrant, Pinecone, Weaviate: the key, as `secret:NAME`."""
     tenant: Name | None = None
@@ -61,7 +63,7 @@ class SearchSettings(Settings):
     database: Name | None = None
     """Chroma: the tenant's database."""
     vector_name: Name | None = None
-    """Qdrant: which vector, in a collection that names them."""
+    """Qdrant, Weaviate: which vector, in a collection that names them."""
     namespace: str | None = None
     """Pinecone: the namespace."""
     connection_ref: Trusted | None = None
@@ -88,6 +90,14 @@ class SearchSettings(Settings):
     """OpenSearch: the field of vectors."""
     timeout: Duration = 60
     """The longest wait for any one answer from a server."""
+
+    def __post_init__(self) -> None:
+        try:
+            parsed(self.filter)
+        except Failure as failure:
+            # What data put there fails when the step runs, under its own code.
+            if failure.code == "invalid_config":
+                raise ValueError(f"has a fault: {failure.message}") from None
 
     @staticmethod
     def check_written(config: Mapping[str, Any]) -> None:

@@ -83,7 +83,7 @@ class VectorWriter(Node):
         for number, record in enumerate(records, 1):
             try:
                 if earlier := ledger.add(record.id, number):
-                    advice = 'name fields that tell them apart in "id_from", such as [id, index]'
+                    advice = 'for chunks of one document use "replace_by: id", or name fields that differ in "id_from"'
                     raise Failure(f"it has the id {shown(record.id)}, as row {earlier} does; {advice}")
                 if size_of(record) > store.most_bytes:
                     limit = f"the {store.most_bytes:,} bytes of one request to {store.name}"
