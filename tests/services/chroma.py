@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from services.running import free_port, running
 
 

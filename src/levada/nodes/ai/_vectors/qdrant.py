@@ -19,7 +19,7 @@ from levada.problems import listing, suggest
 
 _NAME = re.compile(r'(?!\.+$)[^<>:"/\\|?*#%\x00-\x1f]{1,255}')
 """The client puts a name into a URL as it is."""
-_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
+_NUMBER = re.compile(r"0|[1-9][0-9]{0,19}")
 _PAGE = 10_000
 
 
@@ -166,7 +166,7 @@ class Qdrant(Store):
 
 def _point_id(name: str) -> Any:
     """Qdrant's own ids, whole numbers and UUIDs, stay, so that points which others wrote can be replaced."""
-    return int(name) if _NUMBER.fullmatch(name) else uuid_of(name)
+    return int(name) if _NUMBER.fullmatch(name) and int(name) < 2**64 else uuid_of(name)
 
 
 def _translated(where: Filter) -> models.Filter:

@@ -6,7 +6,7 @@ That module is `_vectors/PROVIDER.py`. It is imported on first use, and has a co
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 from uuid import UUID, uuid5
 
 from levada.node import Failure, Record
