@@ -9,12 +9,18 @@ from levada.testing import run_flow
 NODES = [find_node(name) for name in sorted(built_in())]
 
 
+def names_a_service(declared, example):
+    if declared.category == "ai":
+        return declared.effect != "pure" and "path" not in example.config
+    return declared.category == "connectors" or declared.type == "docker_container"
+
+
 def examples(of_connectors):
     return [
         pytest.param(node, example, id=f"{node.declaration.type}-{position}")
         for node in NODES
         for position, example in enumerate(node.examples)
-        if (node.declaration.category == "connectors" or node.declaration.type == "docker_container") == of_connectors
+        if names_a_service(node.declaration, example) == of_connectors
     ]
 
 
