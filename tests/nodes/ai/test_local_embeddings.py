@@ -1,11 +1,14 @@
 import json
 import math
+import sys
 from decimal import Decimal
+from traceback import walk_stack
 
 import pyarrow as pa
 import pytest
 
 import levada
+from levada.nodes.ai._embedding.encoder import Encoder
 from levada.nodes.ai._embedding.hub import fetch
 
 FILLER = "The committee met on a Tuesday and discussed the usual matters. " * 40
@@ -60,7 +63,7 @@ def test_a_vector_does_not_depend_on_the_rows_beside_it():
 
 
 def test_a_table_gives_what_a_list_does():
-    rows = [{"embedding": "old", "title": f"lot {n}", "price": Decimal("1.50")} for n in range(300)]
+    rows = [{"embedding": "old", "title": str(n), "price": Decimal("1.50")} for n in range(260)]
 
     assert list(embedded(pa.Table.from_pylist(rows), text_field="title")) == embedded(rows, text_field="title")
 
@@ -149,3 +152,15 @@ def test_data_cannot_choose_what_is_downloaded(run_flow):
     flow = 'steps: {v: {type: local_embeddings, from: trigger, config: {model: "{{ trigger.text }}"}}}'
 
     assert "must not come from the run's data" in run_flow(flow, {"text": "a/b"}).error.message
+
+
+def test_a_timeout_stops_the_model(run_flow):
+    flow = "steps: {vectors: {type: local_embeddings, from: trigger, timeout: 1s}}"
+
+    assert run_flow(flow, [FILLER * 7] * 256).error.code == "timeout"
+    at_work = {frame.f_code for top in sys._current_frames().values() for frame, _ in walk_stack(top)}
+    assert Encoder.embed.__code__ not in at_work
+
+
+def test_no_rows_need_no_model():
+    assert embedded([], path="nowhere") == []

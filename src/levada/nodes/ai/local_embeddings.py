@@ -35,6 +35,9 @@ class LocalEmbeddings(LocalModel, Node, type="local_embeddings", effect="read"):
         return source.embedded(embed)
 
     examples = [
-        Example({}, given=[], out=[]),
-        Example({"text_field": "title"}, given=[{"title": " "}], fails="invalid_data"),
+        Example(
+            {},
+            given=[{"id": "tides", "text": "High water is at six."}],
+            out=[{"id": "tides", "text": "High water is at six.", "embedding": [0.04, -0.02, "and 382 more"]}],
+        ),
     ]

@@ -1,5 +1,6 @@
 """The texts of a step's input, and that input with their vectors."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +18,7 @@ Vector = list[float]
 OUT = "The rows, each with its `embedding`. Given a text, its vector; given a list of texts, their vectors."
 _EMBEDDING = "embedding"
 _ROWS_AT_ONCE = 256
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class Text(NamedTuple):
@@ -35,6 +37,8 @@ def checked_text(value: Any, place: str) -> Text:
         raise Failure(f"cannot embed {place}: it has {describe(value)}, not text")
     if not value.strip():
         raise Failure(f"cannot embed {place}: its text is blank; filter such rows out, or split them with text_chunker")
+    if _SURROGATE.search(value):
+        raise Failure(f"cannot embed {place}: its text has half of a surrogate pair, which is not Unicode")
     return Text(value, place)
 
 
