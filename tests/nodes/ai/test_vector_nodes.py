@@ -112,7 +112,8 @@ def test_a_misspelt_replace_by_names_the_nearest_field(store):
 
 def searching(written_filter="{}", source="[1, 0]", more=""):
     config = f"provider: qdrant, path: vectors, index: notes, filter: {written_filter}, {more}"
-    return f'output: "{{{{ near }}}}"\nsteps:\n  near: {{type: vector_search, from: "{{{{ {source} }}}}", config: {{{config}}}}}'
+    step = f'type: vector_search, from: "{{{{ {source} }}}}", config: {{{config}}}'
+    return 'output: "{{ near }}"\nsteps: {near: {' + step + "}}"
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,8 @@ def opened(place: Place, collection: str, context: Context, may_create: bool) ->
 def _started(kind: str, **options: Any) -> Iterator[ServerAPI]:
     """What is not set here would be taken from the environment, a login too."""
     quiet = {"anonymized_telemetry": False, "chroma_otel_collection_endpoint": "", "chroma_client_auth_provider": None}
-    system = System(Settings(_env_file=None, chroma_api_impl=f"chromadb.api.{kind}", **quiet | options))
+    options |= quiet | {"_env_file": None}
+    system = System(Settings(chroma_api_impl=f"chromadb.api.{kind}", **options))
     api = system.instance(ServerAPI)  # type: ignore[type-abstract]
     system.start()
     try:
@@ -124,7 +125,7 @@ class Chroma(Store):
         self.name = name
         self._api = api
         self._model: Any = None
-        self._address = scope | {"name": collection}
+        self._address: dict[str, Any] = scope | {"name": collection}
         try:
             with _errors(name):
                 self._model = api.get_collection(**self._address)
@@ -153,7 +154,8 @@ class Chroma(Store):
     def prepare(self, dimensions: int) -> None:
         if self._model is None:
             with _errors(self.name):
-                cosine: Any = {"hnsw": {"space": "cosine"}}
+                # What has not been synced is indexed again at each opening.
+                cosine: Any = {"hnsw": {"space": "cosine", "sync_threshold": 100}}
                 self._model = self._api.get_or_create_collection(configuration=cosine, **self._address)
 
     def upsert(self, records: Sequence[VectorRecord]) -> None:
@@ -172,7 +174,7 @@ class Chroma(Store):
             self._collection.upsert(ids, [record.vector for record in records], metadatas, texts)
 
     def ids(self, where: Filter) -> Iterator[str]:
-        condition, offset = translated(where), 0
+        condition, offset = translated(where, in_lists=False), 0
         while True:
             with _errors(self.name):
                 page = self._collection.get(where=condition, limit=_PAGE, offset=offset, include=[])["ids"]

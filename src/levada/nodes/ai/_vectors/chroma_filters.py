@@ -18,21 +18,24 @@ def check_field(field: str) -> None:
         raise Failure(f'Chroma keeps the name "{field}" for itself, with all that start with "#", "$" or "chroma:"')
 
 
-def translated(where: Filter) -> Where:
+def translated(where: Filter, in_lists: bool = True) -> Where:
+    """Looking in lists is several times slower."""
     if not isinstance(where, Among | Bound):
-        return _joined(where.joiner, [translated(part) for part in where.parts])
+        return _joined(where.joiner, [translated(part, in_lists) for part in where.parts])
     check_field(where.field)
     if isinstance(where, Bound):
         return _compared(where.field, where.operator, where.value)
-    return _among(*where)
+    return _among(*where, in_lists)
 
 
-def _among(field: str, values: tuple[Scalar, ...], negated: bool) -> Where:
+def _among(field: str, values: tuple[Scalar, ...], negated: bool, in_lists: bool) -> Where:
     joiner, one, many, holds = ("and", "ne", "$nin", "$not_contains") if negated else ("or", "eq", "$in", "$contains")
     values = tuple(map(_whole, values))
     parts = [_compared(field, one, value) for value in values if isinstance(value, float)]
     if exact := [value for value in values if not isinstance(value, float)]:
         parts.append({field: {many: exact}})
+    if not in_lists:
+        return _joined(joiner, parts)
     # In a list, and only there, Chroma tells 1 from 1.0.
     members = [*values, *(float(value) for value in values if type(value) is int and float(value) == value)]
     return _joined(joiner, parts + [{field: {holds: member}} for member in members])

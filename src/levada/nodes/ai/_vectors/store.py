@@ -55,7 +55,7 @@ class Store(ABC):
 
     @abstractmethod
     def ids(self, where: Filter) -> Iterable[str]:
-        """The id of every record that passes. They are read to the end before anything is deleted."""
+        """The id of every record of some documents. They are read to the end before anything is deleted."""
 
     @abstractmethod
     def delete(self, ids: Sequence[str]) -> None: ...
