@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import grpc
 import pytest
 from services.authorities import authority_file, one_authority  # noqa: F401
@@ -258,3 +261,9 @@ def test_the_grpc_address_follows_from_the_url(url, expected):
     found = addresses(url, None, has_key=True).grpc
 
     assert (found.host, found.port, found.secure) == expected
+
+
+def test_loading_the_client_turns_on_no_warnings():
+    code = f"import warnings, {backend.__name__}; warnings.warn('hidden by default', ResourceWarning)"
+
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr == ""

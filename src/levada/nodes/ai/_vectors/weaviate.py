@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -9,11 +10,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
-from weaviate import WeaviateAsyncClient
-from weaviate.classes.config import Configure, Property, StopwordsPreset
-from weaviate.classes.data import DataObject
-from weaviate.classes.query import Filter as Where
-from weaviate.exceptions import UnexpectedStatusCodeError
+
+# Importing the client turns on every warning, for the whole process.
+with warnings.catch_warnings():
+    from weaviate import WeaviateAsyncClient
+    from weaviate.classes.config import Configure, Property, StopwordsPreset
+    from weaviate.classes.data import DataObject
+    from weaviate.classes.query import Filter as Where
+    from weaviate.exceptions import UnexpectedStatusCodeError
 
 from levada.node import Context, Failure, Record
 from levada.nodes.ai._vectors import overflow, weaviate_client
