@@ -10,7 +10,9 @@ from levada.engine.recovery import stored_flow
 from levada.engine.result import Run
 from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
+from levada.flow.tools import input_from, tool_description, tool_name, tool_schema
 from levada.node.context import Child
+from levada.node.tools import FlowTool
 from levada.problems import Failure, Invalid
 from levada.store.runs import new_run_id
 
@@ -30,7 +32,7 @@ async def run_child(step: "StepRun", child: Child) -> Any:
     try:
         started = await _start_or_continue(step, child)
     except Invalid as invalid:
-        raise Failure(f"the flow {child.path.name} cannot run: {invalid}", "invalid_config") from None
+        raise _cannot_run(child.path, invalid) from None
     if not child.is_awaited:
         if not isinstance(started, Run):
             await started.journal.commit()
@@ -98,6 +100,28 @@ async def _outcome(step: "StepRun", child: "ActiveRun") -> Run:
     if step.halted and result.status == "cancelled":
         raise asyncio.CancelledError
     return result
+
+
+def flow_as_tool(path: Path) -> FlowTool:
+    try:
+        flow = _flow_at(path)
+    except Invalid as invalid:
+        raise _cannot_run(path, invalid) from None
+
+    def admit(arguments: dict[str, Any]) -> Any:
+        input = input_from(flow, arguments)
+        try:
+            return flow.input_schema.admit(input) if flow.input_schema else input
+        except Invalid as invalid:
+            raise Failure(str(invalid)) from None
+
+    steps = [step for graph in (flow.graph, flow.on_failure) if graph for step in graph.steps.values()]
+    waits = bool(flow.most_runs) or any(step.waits or step.keys.retry for step in steps)
+    return FlowTool(tool_name(flow), tool_description(flow), tool_schema(flow), admit, waits)
+
+
+def _cannot_run(path: Path, invalid: Invalid) -> Failure:
+    return Failure(f"the flow {path.name} cannot run: {invalid}", "invalid_config")
 
 
 def _flow_at(path: Path) -> CheckedFlow:

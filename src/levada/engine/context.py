@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Hashable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator
 from contextlib import AbstractAsyncContextManager
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -20,7 +20,7 @@ from levada.flow.model import Step, kept_by
 from levada.node import Context, Level, Reply
 from levada.node.notices import Notify
 from levada.store import entries
-from levada.store.history import StepRecord
+from levada.store.history import ASKING, WRITING, StepRecord, named, question_path
 from levada.store.spending import Spending
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Parked(NamedTuple):
             self.woken.set_result(None)
 
     def as_question(self) -> Question:
-        return Question(self.step.run.id, self.step.path, self.question or "")
+        return Question(self.step.run.id, self.step.question_path, self.question or "")
 
 
 class StepContext(RunNames, Context):
@@ -106,21 +106,54 @@ class StepContext(RunNames, Context):
         for inner in self.inner:
             yield from inner.parked()
 
+    def moment(self, name: str) -> datetime:
+        if name not in self.notes:
+            self.note(name, self.run.clock.now())
+        return datetime.fromtimestamp(self.notes[name], UTC)
+
     async def wait_until(self, moment: datetime) -> None:
         if moment.timestamp() > self.run.clock.now():
             await self.park(moment.timestamp())
 
-    async def ask(self, question: str, until: datetime | None, notify: Notify | None = None) -> dict[str, Any] | None:
-        answer = partial(self.run.engine.store.signals.get, self.run.id, self.path)
-        if "answer" not in self.notes:
+    @property
+    def question_path(self) -> str:
+        return question_path(self.path, self.notes)
+
+    async def ask(
+        self, question: str, until: datetime | None, notify: Notify | None = None, name: str = ""
+    ) -> dict[str, Any] | None:
+        # A flow test notes one answer, without a name, for all that the step asks.
+        noted = "answer" if "answer" in self.notes else named("answer", name)
+        if noted not in self.notes:
+            if name:
+                self.note(ASKING, name)
+            answer = partial(self.run.engine.store.signals.get, self.run.id, self.question_path)
             question, deadline = self.run.masked(question), until.timestamp() if until else None
             if notify and answer() is None:
-                await send_link(self, question, deadline, notify)
+                await send_link(self, question, deadline, notify, name)
             if answer() is None:
                 await self.park(deadline, question)
-            self.note("answer", answer())
-        decision: dict[str, Any] | None = self.notes["answer"]
+            self.note(noted, answer())
+            if name:
+                # It goes on working, so the journal must no longer have it as waiting.
+                self.record_start()
+        decision: dict[str, Any] | None = self.notes[noted]
         return decision
+
+    async def write(self, name: str, work: Callable[[], Awaitable[T]]) -> T | None:
+        if name not in self.notes:
+            self.note(WRITING, name)
+            self.is_writing = True
+            self.record_start()
+            await self.commit()
+            self.note(name, await work())
+            self.is_writing = False
+            if self.record:
+                self.record.is_writing = False
+            self.record_start()
+            self.run.journal.flush()
+        result: T | None = self.notes[name]
+        return result
 
     async def respond(self, reply: Reply) -> bool:
         caller, self.run.caller = self.run.caller, None

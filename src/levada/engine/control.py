@@ -13,11 +13,7 @@ from levada.store.store import Store
 def answer(store: Store, run_id: str, step: str, approved: bool, by: str | None, comment: str | None = None) -> None:
     """Record a person's decision. The run goes on when its owner notices, or when it is resumed."""
     row = store.runs.get(run_id)
-    asking = {
-        path: record
-        for path, record in store.history(run_id).steps()
-        if record.status == "waiting" and record.question is not None and row.ended_at is None
-    }
+    asking = store.history(run_id).asking() if row.ended_at is None else {}
     # Within a loop, a step's id will do for its path if only one iteration is asking.
     paths = [step] if step in asking else [path for path in asking if path.endswith(f"/{step}")]
     if len(paths) != 1:

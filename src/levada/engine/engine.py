@@ -47,6 +47,8 @@ class Engine:
         """Called before a step starts a run that it will not wait for."""
         self.stand_in: Callable[[StepRun, Node], dict[str, Any] | None] | None = None
         """Asked before each attempt. What it gives takes the place of the node's outputs."""
+        self.stand_in_for_part: Callable[[StepRun, str, Any, bool], dict[str, Any] | None] | None = None
+        """The same for `Context.mocked`."""
         self.secret: Callable[[str], str] = store.secrets.get
         self.loop = asyncio.get_running_loop()
         self.active: dict[str, ActiveRun] = {}
@@ -179,7 +181,7 @@ class Engine:
                 if CANCEL in paths:
                     run.cancel()
                 for parked in run.parked():
-                    if parked.step.path in paths and parked.step.scope.run is run:
+                    if parked.question is not None and parked.step.run is run and parked.step.question_path in paths:
                         parked.wake()
 
     def on_loop(self, function: Callable[[], None]) -> None:

@@ -9,6 +9,7 @@ from levada.data import codec
 from levada.node.notices import Notice, Notify
 from levada.problems import Failure
 from levada.store import entries
+from levada.store.history import named
 from levada.store.secrets import Cipher
 
 if TYPE_CHECKING:
@@ -43,12 +44,12 @@ class Link(NamedTuple):
         return cls(*codec.decode(opened.removeprefix(_PURPOSE))) if opened.startswith(_PURPOSE) else None
 
 
-async def send_link(step: "StepContext", question: str, until: float | None, notify: Notify) -> None:
+async def send_link(step: "StepContext", question: str, until: float | None, notify: Notify, name: str) -> None:
     """Put the question on the disk, and then send its link, unless that has been done or the time is over."""
     run = step.run
-    link = Link(run.id, step.path, step.started_at, until or run.clock.now() + LINK_SECONDS)
+    link = Link(run.id, step.question_path, step.started_at, until or run.clock.now() + LINK_SECONDS)
     is_a_test = run.engine.stand_in is not None
-    if "notified" in step.notes or link.expires_at <= run.clock.now() or is_a_test:
+    if named("notified", name) in step.notes or link.expires_at <= run.clock.now() or is_a_test:
         return
     url = _public_url() + LINKS + link.token(run.engine.store.cipher)
     # The journal has the step as waiting, so that it can be answered. It is not parked, or the run might be put away.
@@ -56,7 +57,7 @@ async def send_link(step: "StepContext", question: str, until: float | None, not
     run.journal.add(entries.PARKED, step.scope.prefix, step.step.id, until, question, 0)
     await step.commit()
     await notify(Notice(run.flow.name, question, url, link.expires_at))
-    step.note("notified", True)
+    step.note(named("notified", name), True)
 
 
 def _public_url() -> str:

@@ -10,7 +10,7 @@ from levada.flow.model import CheckedFlow, Edge, Graph, Step
 from levada.node.reading import Pending
 from levada.problems import Failure, Invalid
 from levada.store import entries
-from levada.store.history import History, Verdict
+from levada.store.history import WRITING, History, Verdict
 from levada.store.runs import StoredFlow
 from levada.store.store import Store
 
@@ -93,7 +93,10 @@ def settled(history: History, verdict: Verdict, is_asked_directly: bool) -> Iter
     for scope, name, record in unknown:
         if not (is_plain or record.status == "failed"):
             continue
-        if verdict == "repeat":
+        write = record.notes.get(WRITING)
+        if write and verdict == "assume_done":
+            yield entries.NOTED, scope, name, write, None
+        if write or verdict == "repeat":
             yield entries.STARTED, scope, name, record.started_at, record.seed, False
         else:
             times = record.started_at, record.ended_at or record.started_at

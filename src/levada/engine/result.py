@@ -109,9 +109,9 @@ class Run:
 
 def _questions(store: Store, row: RunRow, history: History) -> list[Question]:
     found = [
-        Question(row.id, path, record.question)
-        for path, record in history.steps()
-        if record.status == "waiting" and record.question is not None and not store.signals.get(row.id, path)
+        Question(row.id, path, record.question or "")
+        for path, record in history.asking().items()
+        if not store.signals.get(row.id, path)
     ]
     for child in store.runs.children(row.id):
         if child.ended_at is None:

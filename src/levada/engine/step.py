@@ -2,12 +2,13 @@
 
 import asyncio
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from levada.data.table import Table
 from levada.engine.attempts import attempt, attempt_with_retries
 from levada.engine.call import Call, gather_inputs, prepare
-from levada.engine.children import run_child
+from levada.engine.children import flow_as_tool, run_child
 from levada.engine.context import StepContext
 from levada.engine.decide import is_skipped
 from levada.engine.failures import as_failure
@@ -15,6 +16,7 @@ from levada.engine.fusion import OpenSteps, is_computed
 from levada.engine.iterations import Body, open_body
 from levada.flow.model import Step
 from levada.node import Child
+from levada.node.tools import FlowTool
 from levada.problems import Failure
 from levada.store.history import StepStatus
 
@@ -176,3 +178,10 @@ class StepRun(StepContext):
 
     async def run_flow(self, child: Child) -> Any:
         return await run_child(self, child)
+
+    def flow_tool(self, path: Path) -> FlowTool:
+        return flow_as_tool(path)
+
+    def mocked(self, part: str, input: Any, writes: bool = False) -> dict[str, Any] | None:
+        stand_in = self.run.engine.stand_in_for_part
+        return stand_in(self, part, input, writes) if stand_in else None

@@ -39,7 +39,7 @@ class Addresses:
 
 
 def runs_a_flow(step: Step) -> bool:
-    return step.keys.type == "subflow"
+    return step.keys.type in ("subflow", "agent")
 
 
 def _walk(graph: Graph, prefix: str) -> Iterator[tuple[str, Step]]:
@@ -104,7 +104,7 @@ def step_faults(test: FlowTest, trail: Trail, step: Step) -> Iterator[Fault]:
         given = [(trail, port) for port in test.ports[name]]
     elif key == "turns":
         given = [((*trail, at, "ports"), port) for at, turn in enumerate(test.turns[name]) for port in turn.ports or ()]
-    elif key == "answers" and "approved" not in ports:
+    elif key == "answers" and "approved" not in ports and step.keys.type != "agent":
         yield Fault(trail, f'answers "{name}", which asks nothing', 'its output belongs under "mock"', on_key=True)
     elif key == "expect" and test.expect:
         settings = group_of(step.node).fields

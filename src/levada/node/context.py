@@ -1,6 +1,6 @@
 """`Context`: what the engine offers to a running node."""
 
-from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from levada.data.work import current_work
 from levada.expressions import Environment
 from levada.node.notices import Notify
 from levada.node.setting_types import Rate
+from levada.node.tools import FlowTool
 
 T = TypeVar("T")
 Level = Literal["debug", "info", "warning", "error"]
@@ -136,15 +137,37 @@ class Context(Environment):
         """Treat text as a secret from here on, such as a token that a secret was traded for."""
         raise NotImplementedError
 
+    def moment(self, name: str) -> datetime:
+        """The time at which the step first called this with `name`, for a wait that begins later than `now()`."""
+        raise NotImplementedError
+
     async def wait_until(self, moment: datetime) -> None:
         """Wait durably. Work the moment out from `now()`, which a resumed step sees unchanged."""
         raise NotImplementedError
 
-    async def ask(self, question: str, until: datetime | None, notify: Notify | None = None) -> dict[str, Any] | None:
+    async def ask(
+        self, question: str, until: datetime | None, notify: Notify | None = None, name: str = ""
+    ) -> dict[str, Any] | None:
         """Wait durably for a person. Gives `{decision, by, at, comment}`, or None if the time ran out.
 
         `notify` is called when the question is on the disk, and not again once it has returned. A flow test omits it.
+        A step that asks several things, one after another, gives each a `name`. It is answered as `STEP:NAME`.
         """
+        raise NotImplementedError
+
+    async def write(self, name: str, work: Callable[[], Awaitable[T]]) -> T | None:
+        """Make one write, in a step that is otherwise none, and note its result. One that has finished never repeats.
+
+        `on_crash` holds for it. The result is None if a person has resumed the run with `--assume-done`.
+        """
+        raise NotImplementedError
+
+    def mocked(self, part: str, input: Any, writes: bool = False) -> dict[str, Any] | None:
+        """`{"out": …}` if a flow test stands in for `STEP.PART`, something that this step is about to call."""
+        raise NotImplementedError
+
+    def flow_tool(self, path: Path) -> FlowTool:
+        """A flow, described for a language model."""
         raise NotImplementedError
 
     async def body(self, keep_going: bool) -> Body:

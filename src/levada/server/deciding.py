@@ -19,6 +19,7 @@ from levada.server.api.runs import LONGEST_COMMENT, LONGEST_NAME, Decision
 from levada.server.bodies import parse_fields
 from levada.server.pages import page
 from levada.server.replies import Refusal, read_body
+from levada.store.history import named
 from levada.store.store import Store
 
 LARGEST_FORM = 200_000
@@ -100,15 +101,16 @@ def _standing(store: Store, link: Link) -> Standing:
     signal = store.signals.get(link.run_id, link.step)
     if (row := store.runs.find(link.run_id)) is None:
         return Standing(closed=_OVER)
-    record = dict(store.history(row.id).steps()).get(link.step)
+    path, _, name = link.step.partition(":")
+    record = dict(store.history(row.id).steps()).get(path)
     if record is None or record.started_at != link.asked_at:
         # The journal drops the steps of a finished iteration.
         return Standing(closed=_decided(signal) if signal and record is None else _OVER)
     is_expired = link.expires_at < time.time()
     closed: Closed | None
-    if answer := record.notes.get("answer", signal):
+    if answer := record.notes.get(named("answer", name), signal):
         closed = _decided(answer)
-    elif "answer" in record.notes:
+    elif named("answer", name) in record.notes:
         closed = _TIMED_OUT
     elif row.ended_at or record.ended_at or record.question is None:
         closed = _OVER

@@ -1,7 +1,7 @@
 """Reading a journal back: where a run stands."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from io import BytesIO
 from typing import Any, Literal, NamedTuple
@@ -23,6 +23,17 @@ Verdict = Literal["repeat", "assume_done"]
 """What a person says of a write whose outcome is unknown."""
 
 MOST_LOG_LINES = 10_000
+ASKING, WRITING = "asking", "writing"
+"""The notes that hold the names of the latest question and the latest write of a step that has several."""
+
+
+def named(stem: str, name: str) -> str:
+    return f"{stem}:{name}" if name else stem
+
+
+def question_path(step_path: str, notes: Mapping[str, Any]) -> str:
+    """Where the answer to a step's latest question is sent. No answer can be taken for that to a later one."""
+    return named(step_path, notes.get(ASKING, ""))
 
 
 class StepRecord(msgspec.Struct):
@@ -118,6 +129,14 @@ class History:
     def steps(self) -> Iterator[tuple[str, StepRecord]]:
         """Each with its path."""
         return ((scope + name, record) for scope, known in self.scopes.items() for name, record in known.items())
+
+    def asking(self) -> dict[str, StepRecord]:
+        """The steps that wait for a person, by the paths of their questions."""
+        return {
+            question_path(path, record.notes): record
+            for path, record in self.steps()
+            if record.status == "waiting" and record.question is not None
+        }
 
     def apply(self, kind: int, *fields: Any) -> None:
         match kind:

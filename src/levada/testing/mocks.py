@@ -35,6 +35,7 @@ class Mocks:
         self._allow_writes = allow_writes
         self._turns = self._script()
         self._answers = {self.resolve(name): answer for name, answer in test.answers.items()}
+        self._nodes: dict[str, Node] = {}
         self._prefixes: dict[str, str] = {}
         """What the addresses of each run's steps start with."""
         self._callers: dict[StepRun, str] = {}
@@ -52,15 +53,11 @@ class Mocks:
         )
 
     def stand_in(self, step: StepRun, node: Node) -> dict[str, Any] | None:
-        address = self._prefix(step.run) + _POSITION.sub(".", step.path)
-        calls = self.calls[address]
-        calls.append(Call(step.data, node))
-        if turns := self._turns.get(address):
-            return _play(turns[min(len(calls), len(turns)) - 1])
-        if node.step_effect() == "write" and not self._allow_writes:
-            message = f'step "{address}" ({step.step.keys.type}) writes, and is not mocked'
-            self.objections[f"{message}; add `mock: {{{address}: OUTPUT}}` to the test"] = None
-            raise Failure(message, "not_mocked", retryable=False)
+        address = self._address(step)
+        self._nodes[address] = node
+        what = f'step "{address}" ({step.step.keys.type})'
+        if (mocked := self._take(address, Call(step.data, node), node.step_effect() == "write", what)) is not None:
+            return mocked
         if answer := self._answers.get(address):
             # To the step this is an answer that was journaled before a resume, so it does not wait.
             answer = answer if isinstance(answer, Answer) else Answer(decision=answer)
@@ -68,6 +65,25 @@ class Mocks:
         if runs_a_flow(step.step):
             self._callers[step] = address
         return None
+
+    def stand_in_for_part(self, step: StepRun, part: str, input: Any, writes: bool) -> dict[str, Any] | None:
+        owner = self._address(step)
+        address = self._callers[step] = f"{owner}.{part}"
+        return self._take(address, Call(input, self._nodes[owner]), writes, f'"{address}"')
+
+    def _take(self, address: str, call: Call, writes: bool, what: str) -> dict[str, Any] | None:
+        calls = self.calls[address]
+        calls.append(call)
+        if turns := self._turns.get(address):
+            return _play(turns[min(len(calls), len(turns)) - 1])
+        if writes and not self._allow_writes:
+            message = f"{what} writes, and is not mocked"
+            self.objections[f"{message}; add `mock: {{{address}: OUTPUT}}` to the test"] = None
+            raise Failure(message, "not_mocked", retryable=False)
+        return None
+
+    def _address(self, step: StepRun) -> str:
+        return self._prefix(step.run) + _POSITION.sub(".", step.path)
 
     def secret(self, name: str) -> str:
         """A made-up one has the form of a URL, as that also passes for a token or a password."""
@@ -78,7 +94,7 @@ class Mocks:
 
     def _prefix(self, run: ActiveRun) -> str:
         if run.id not in self._prefixes:
-            caller = next((step for step in self._callers if step.notes.get("child") == run.id), None)
+            caller = next((step for step in self._callers if run.id in step.notes.values()), None)
             prefix = f"{self._callers.pop(caller)}." if caller else ""
             if prefix and prefix not in self._prefixes.values():
                 self._check_child(run.flow, prefix)

@@ -46,6 +46,7 @@ async def _try(flow: CheckedFlow, test: FlowTest, store: Store, mocks: Mocks) ->
     clock = VirtualClock(start)
     engine = Engine(store, clock)
     engine.stand_in, engine.secret = mocks.stand_in, mocks.secret
+    engine.stand_in_for_part = mocks.stand_in_for_part
     # A question may yet time out, so a run is left waiting only at a standstill.
     engine.on_question = lambda run: None
     clock.on_standstill = lambda: _leave_all(engine)

@@ -14,7 +14,7 @@ from levada.workers.guard import SHELL, Group, outside_environment
 MAX_OUTPUT_BYTES = 64 * 2**20
 """Of standard output, and of standard error."""
 
-_HELD_BACK = [SHELL, "-c", 'read _ && exec "$@"', "sh"]
+HELD_BACK = [SHELL, "-c", 'read _ && exec "$@"', "sh"]
 """The program starts after a first line of input, which is sent once its guard stands."""
 
 
@@ -81,7 +81,7 @@ async def together(*jobs: Coroutine[Any, Any, None], beside: Coroutine[Any, Any,
 def _start(arguments: Sequence[str], folder: str | os.PathLike[str] | None, env: Mapping[str, str]) -> Group:
     try:
         return Group(
-            [*_HELD_BACK, *arguments],
+            [*HELD_BACK, *arguments],
             outside_environment() | dict(env),
             cwd=folder,
             stdin=PIPE,

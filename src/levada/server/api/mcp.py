@@ -9,9 +9,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from levada.data.values import to_json_bytes
+from levada.flow.tools import tool_name
 from levada.problems import suggest
 from levada.server.api.routes import JSON, read_json
-from levada.server.api.tools import call_tool, describe_tool, tool_name
+from levada.server.api.tools import call_tool, describe_tool
 from levada.server.replies import Refusal
 from levada.server.service import Service
 

@@ -1,15 +1,15 @@
 """A flow as a tool for a language model: its description, and a call of it."""
 
 import asyncio
-import re
 import time
-from hashlib import sha256
 from typing import Any
 
-from levada.data.values import from_json, json_pieces
+from levada.data.values import from_json
 from levada.engine.result import Run
 from levada.engine.shown import as_object
 from levada.flow.model import CheckedFlow
+from levada.flow.tools import input_from, tool_description, tool_name, tool_schema
+from levada.node.tools import result_as_json
 from levada.problems import Failure, Invalid
 from levada.server.api.runs import questions_of
 from levada.server.service import Overloaded, Service, Unavailable
@@ -18,34 +18,16 @@ from levada.store.store import Store
 
 PATIENCE_SECONDS = 50
 """Clients commonly give up after a minute."""
-LARGEST_RESULT = 1_000_000
-
-
-def tool_name(flow: CheckedFlow) -> str:
-    """Models take few characters in a name. A hash keeps two names apart that differ only in others."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", flow.name)[:64]
-    return plain if plain == flow.name else f"{plain[:55]}_{sha256(flow.name.encode()).hexdigest()[:8]}"
 
 
 def describe_tool(flow: CheckedFlow) -> dict[str, Any]:
-    schema = flow.input_schema.schema if flow.input_schema else {"type": "object"}
-    if _is_wrapped(flow):
-        # With an id of its own, its references still lead to its own parts.
-        schema = {"type": "object", "properties": {"input": {"$id": "urn:levada:input"} | schema}}
-    description = flow.keys.description or f'Runs the flow "{flow.name}".'
+    description, schema = tool_description(flow), tool_schema(flow)
     return {"name": tool_name(flow), "title": flow.name, "description": description, "inputSchema": schema}
-
-
-def _is_wrapped(flow: CheckedFlow) -> bool:
-    """A tool's arguments are always an object, so any other input is the argument `input`."""
-    return flow.input_schema is not None and flow.input_schema.schema.get("type") != "object"
 
 
 async def call_tool(service: Service, flow: CheckedFlow, arguments: dict[str, Any]) -> dict[str, Any]:
     try:
-        accepted = await service.submit(
-            flow, arguments.get("input") if _is_wrapped(flow) else arguments, triggered=False
-        )
+        accepted = await service.submit(flow, input_from(flow, arguments), triggered=False)
     except (Invalid, Overloaded, Unavailable) as refusal:
         return _result(str(refusal), is_error=True)
     try:
@@ -70,15 +52,9 @@ def _outcome(store: Store, row: RunRow) -> dict[str, Any]:
     if run.ended_at is None:
         note = f"The run has not ended, and goes on by itself: do not call again. GET /runs/{run.id} shows it."
         shown |= {"note": note, "questions": questions_of(run), "resumes_at": run.resumes_at}
-    text = bytearray()
-    for piece in json_pieces(shown):
-        text += piece
-        if len(text) > LARGEST_RESULT:
-            return _result(
-                f"Run {run.id} {run.status}, but its output is too large for a tool; GET /runs/{run.id} has it."
-            )
-    result = _result(text.decode(), is_error=run.status in ("failed", "cancelled"))
-    return result | {"structuredContent": from_json(bytes(text))}
+    if (text := result_as_json(shown)) is None:
+        return _result(f"Run {run.id} {run.status}, but its output is too large for a tool; GET /runs/{run.id} has it.")
+    return _result(text, is_error=run.status in ("failed", "cancelled")) | {"structuredContent": from_json(text)}
 
 
 def _result(text: str, is_error: bool = False) -> dict[str, Any]:

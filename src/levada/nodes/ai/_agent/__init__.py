@@ -1,0 +1,1 @@
+"""The parts of the `agent` node: its tools, and its conversation."""
