@@ -105,6 +105,12 @@ def test_a_field_that_cannot_be_matched_exactly_is_refused(store, provision, map
     assert 'cannot match "metadata.path" exactly' in store.searching(filter={"path": "a.md"}).error.message
 
 
+def test_a_filter_on_a_field_that_is_stored_but_not_mapped_is_refused(scripted):
+    scripted.on("/notes/_mapping", Reply({"notes": {"mappings": MAPPING["notes"]["mappings"] | {"dynamic": "false"}}}))
+
+    assert "does not map it" in store_at(scripted.url).searching(filter={"owner": {"$ne": "me"}}).error.message
+
+
 def test_a_record_that_the_server_refuses_fails_the_step(store, provision):
     provision({"year": {"type": "long"}})
     error = store.writing([record("a", year=1), record("b", year="soon"), record("c", year="late")]).error

@@ -165,6 +165,8 @@ class Opensearch(Store):
             raise Failure(f'"{self._index}" stands for {len(found)} indexes; name one', "invalid_config")
         (index,) = found.values()
         fields: Record = index["mappings"].get("properties", {})
+        # An object that does not say whether it maps new fields does as its index does.
+        fields.setdefault("metadata", {}).setdefault("dynamic", index["mappings"].get("dynamic", True))
         vectors = [name for name, field in fields.items() if field.get("type") == "knn_vector"]
         if self._field not in vectors:
             advice = suggest(self._field, vectors, "vector fields") if vectors else "map one, or use a new index"
