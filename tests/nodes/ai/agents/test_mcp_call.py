@@ -146,7 +146,7 @@ def test_a_message_past_the_limit_is_refused():
 
 def test_a_body_past_the_limit_is_refused():
     with Server() as server:
-        server.on("/mcp", Reply(b" " * 65 * 2**20, headers={"content-type": "application/json"}))
+        server.on("/mcp", Reply(body=b" " * 65 * 2**20, headers={"content-type": "application/json"}))
 
         assert call({"url": f"{server.url}/mcp"}, "stock").error_type == "limit_exceeded"
 
