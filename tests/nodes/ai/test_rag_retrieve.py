@@ -102,6 +102,23 @@ def test_a_retry_does_not_embed_again(ask, server):
     assert server.paths.count("/v1/embeddings") == 1
 
 
+def test_a_flow_mended_to_embed_elsewhere_does_not_search_with_the_old_vector(server, write_flow):
+    def flow(embedder):
+        config = {"query": QUESTION, "base_url": server.base_url, "embedding_base_url": embedder.base_url}
+        config |= {"vector_store_url": f"{server.url}/search", "body_template": {"vector": "{{ embedding }}"}}
+        return write_flow(json.dumps({"steps": {"rag": {"type": "rag_retrieve", "config": config}}}))
+
+    server.says(refusal(400), "At 06:10.")
+    with ScriptedModel() as wrong:
+        wrong.embeds(lambda text, size: [1] * size)
+        failed = levada.load(flow(wrong)).run()
+    flow(server)
+    levada.resume(failed.id, latest=True)
+
+    searched = [request.json["vector"] for request in server.requests if request.path == "/search"]
+    assert searched == [[1, 1, 1, 1], vector_of(QUESTION)]
+
+
 def test_each_key_goes_only_to_its_own_server(ask, server):
     with ScriptedModel() as other:
         ask(api_key_ref="for-answers", embedding_base_url=other.base_url, headers={"Authorization": "for-the-store"})

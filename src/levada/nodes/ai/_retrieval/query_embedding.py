@@ -76,7 +76,7 @@ class QueryEmbedding(Settings, mixin=True):
             llm.timeout,
             llm.rate_limit,
         )
-        asked = [query.content, model.name, self.embedding_dimensions]
+        asked = [query.content, model.provider, url and str(url), model.name, self.embedding_dimensions]
         if context.notes.get("embedded", [None])[0] == asked:
             return list(context.notes["embedded"][1])
         [vector] = await model.embed(context, [query.content], self.embedding_dimensions)
