@@ -19,10 +19,10 @@ from chromadb.errors import InvalidArgumentError, NotFoundError
 from levada.node import Context, Failure, FilePath, Record, Trusted
 from levada.nodes.ai._vectors.chroma_filters import check_field, translated
 from levada.nodes.ai._vectors.filters import Filter
-from levada.nodes.ai._vectors.places import failure_of, key_headers, raise_for_status, server_url, turn_at
+from levada.nodes.ai._vectors.places import failure_of, raise_for_status, server_url, turn_at
 from levada.nodes.ai._vectors.records import RESERVED, VectorRecord
 from levada.nodes.ai._vectors.search import SearchSettings
-from levada.nodes.ai._vectors.store import Match, Store
+from levada.nodes.ai._vectors.store import Match, Store, checked_key
 from levada.problems import suggest
 
 _EXACT = f"{RESERVED}exact"
@@ -84,10 +84,11 @@ def _started(kind: str, **options: Any) -> Iterator[ServerAPI]:
 
 def _connected(place: Place, context: Context) -> ServerAPI:
     url = server_url(str(place.host), "host", place.api_key_ref is not None)
-    headers = key_headers(place.api_key_ref, "X-Chroma-Token")
-    if headers:
+    headers = {}
+    if place.api_key_ref is not None:
+        key = checked_key(place.api_key_ref)
         # Chroma Cloud reads the first, and a proxy before one's own server usually the second.
-        headers["Authorization"] = f"Bearer {headers['X-Chroma-Token']}"
+        headers = {"X-Chroma-Token": key, "Authorization": f"Bearer {key}"}
 
     @asynccontextmanager
     async def connect() -> AsyncIterator[ServerAPI]:

@@ -15,8 +15,8 @@ from levada.nodes.ai._vectors import overflow
 from levada.nodes.ai._vectors.filters import Among, Bound, Filter, Group
 from levada.nodes.ai._vectors.places import server_url
 from levada.nodes.ai._vectors.records import VectorRecord
-from levada.nodes.ai._vectors.remote import Remote, checked_key, refusal
-from levada.nodes.ai._vectors.store import Match, Store
+from levada.nodes.ai._vectors.remote import Remote, refusal
+from levada.nodes.ai._vectors.store import Match, Store, checked_key
 from levada.problems import suggest
 
 if TYPE_CHECKING:

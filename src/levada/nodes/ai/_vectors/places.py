@@ -62,15 +62,6 @@ def server_url(written: str, setting: str, has_key: bool) -> str:
     raise Failure(f'"{setting}" must be name:port or an http(s) URL, with no login or query', "invalid_config")
 
 
-def key_headers(key: str | None, header: str) -> dict[str, str]:
-    if key is None:
-        return {}
-    key = key.strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise Failure('"api_key_ref" is empty, or has a character that no key has', "invalid_config")
-    return {header: key}
-
-
 def raise_for_status(reply: httpx.Response) -> None:
     """A hook for httpx. The clients' own errors lose the status, or `Retry-After`."""
     if reply.is_error:

@@ -11,10 +11,10 @@ from qdrant_client.http.exceptions import ResponseHandlingException
 
 from levada.node import Context, Failure, FilePath, Trusted
 from levada.nodes.ai._vectors.filters import Among, Bound, Filter
-from levada.nodes.ai._vectors.places import failure_of, key_headers, raise_for_status, server_url, turn_at
+from levada.nodes.ai._vectors.places import failure_of, raise_for_status, server_url, turn_at
 from levada.nodes.ai._vectors.records import VectorRecord
 from levada.nodes.ai._vectors.search import SearchSettings
-from levada.nodes.ai._vectors.store import ID_FIELD, Match, Store, uuid_of
+from levada.nodes.ai._vectors.store import ID_FIELD, Match, Store, checked_key, uuid_of
 from levada.problems import listing, suggest
 
 _NAME = re.compile(r'(?!\.+$)[^<>:"/\\|?*#%\x00-\x1f]{1,255}')
@@ -55,7 +55,7 @@ def opened(place: Place, collection: str, context: Context, may_create: bool) ->
 def _connected(place: Place, context: Context) -> QdrantClient:
     url = server_url(str(place.url), "url", place.api_key_ref is not None)
     options: dict[str, Any] = {
-        "headers": key_headers(place.api_key_ref, "api-key"),
+        "headers": {} if place.api_key_ref is None else {"api-key": checked_key(place.api_key_ref)},
         "timeout": math.ceil(place.timeout),
         "event_hooks": {"response": [raise_for_status]},
     }

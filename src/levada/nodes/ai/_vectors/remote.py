@@ -48,11 +48,3 @@ def refusal(name: str, status: int, reason: str, retry_after: float | None = Non
     message = f"{name} answered {status}: {reason[:_LONGEST_SHOWN]}"
     advice = '; check the key in "api_key_ref", and what it may do' if code == "auth" else ""
     return Failure(message + advice, code, retryable=status >= 500 or status in (408, 429), retry_after=retry_after)
-
-
-def checked_key(key: str) -> str:
-    """A client takes an empty key for none, and shows one that cannot be a header in its error."""
-    key = key.strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise Failure('"api_key_ref" is empty, or has characters that no key has', "auth", retryable=False)
-    return key

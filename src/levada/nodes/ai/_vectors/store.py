@@ -77,3 +77,11 @@ def uuid_of(name: str) -> str:
     except ValueError:
         pass
     return str(uuid5(_IDS, name))
+
+
+def checked_key(key: str) -> str:
+    """A client takes an empty key for none, and shows one that cannot be a header in its error."""
+    key = key.strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise Failure('"api_key_ref" is empty, or has characters that no key has', "auth", retryable=False)
+    return key

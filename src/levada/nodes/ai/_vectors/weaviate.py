@@ -23,8 +23,8 @@ from levada.node import Context, Failure, Record
 from levada.nodes.ai._vectors import overflow, weaviate_client
 from levada.nodes.ai._vectors.filters import Filter
 from levada.nodes.ai._vectors.records import VectorRecord, shown
-from levada.nodes.ai._vectors.remote import Remote, checked_key
-from levada.nodes.ai._vectors.store import ID_FIELD, Match, Store, uuid_of
+from levada.nodes.ai._vectors.remote import Remote
+from levada.nodes.ai._vectors.store import ID_FIELD, Match, Store, checked_key, uuid_of
 from levada.nodes.ai._vectors.weaviate_schema import Schema, passes
 from levada.problems import listing, suggest
 
