@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import msgspec
 
 from levada.data.yaml import Trail
-from levada.expressions import Environment, Expression, Template
+from levada.expressions import Environment, Expression, Template, Template
 from levada.node import shapes
 from levada.node.ports import Data
 from levada.node.reading import BAD, Fault, Pending, Reading, Shape, name_of, unfit

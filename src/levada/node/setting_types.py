@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from msgspec import Meta
 
 from levada.data.values import as_text, parse_number
-from levada.expressions import Expression
+from levada.expressions import Expression, Template
 
 
 class Sees(NamedTuple):
@@ -168,3 +168,5 @@ Code = Annotated[str, Verbatim()]
 NameList = Annotated[list[str], TextForm(_split_names, "a list of names, or names with commas between")]
 RowExpression = Annotated[Expression, Sees(("record",))]
 """An expression that applies to each row, as `record`."""
+RowTemplate = Annotated[Template, Sees(("record",))]
+"""Text whose templates the node fills, and which may read a row as `record`."""
