@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import msgspec
 
 from levada.data.yaml import Trail
-from levada.expressions import Environment, Expression, Template, Template
+from levada.expressions import Environment, Expression, Template
 from levada.node import shapes
 from levada.node.ports import Data
 from levada.node.reading import BAD, Fault, Pending, Reading, Shape, name_of, unfit
@@ -91,7 +91,7 @@ class Group(Shape):
         for key, (field, shape) in self.fields.items():
             properties[key] = shape.schema() | ({"description": docs[field.name]} if field.name in docs else {})
             if isinstance(field.default, str | int | float):
-                properties[key]["default"] = field.default
+                properties[key]["default"] = str(field.default) if isinstance(field.default, str) else field.default
         required = [key for key, (field, _) in self.fields.items() if field.required]
         schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
         return schema | ({"oneOf": [{"required": [key]} for key in self.one_of]} if self.one_of else {})

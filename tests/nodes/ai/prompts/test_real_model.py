@@ -104,3 +104,16 @@ def test_an_answer_is_drawn_from_the_document_that_was_retrieved(llama, model, r
     run = run_flow(json.dumps({"steps": {"ask": {"type": "rag_retrieve", "config": config}}, "output": "{{ ask }}"}))
 
     assert "Lisbon" in run.output["llm_response"]
+
+
+def test_a_summary_is_asked_for_through_anthropics_api(llama):
+    config = llama.config("anthropic") | {"system_prompt": "Answer in one word.", "max_tokens": 80}
+    del config["provider"]
+    outputs = levada.run_node("claude_summary", config, ONE_WORD.format("France")).outputs
+
+    assert "Paris" in outputs["out"]
+    assert outputs["usage"]["provider"] == "anthropic"
+
+
+def test_the_server_holds_the_model_to_the_categories(ask):
+    assert ask("gpt4_classify", "Write a poem.", categories="zq1, zq2").outputs["out"] in ("zq1", "zq2")
