@@ -44,7 +44,7 @@ class Race:
         for entrant in [*self.entrants[first:], *self.entrants[:first]]:
             figures[entrant], output = entrant.run(folders[entrant])
             if self.output is not None and output != self.output:
-                raise Disqualified(f"{entrant.name} gave {output!r}, not {self.output!r}")
+                raise Disqualified(f"{entrant.name} gave {output!r:.200}, not {self.output!r:.200}")
         if self.check:
             self.check(folders)
         return figures

@@ -87,8 +87,9 @@ class PeakUnder:
 class SecondsUnder:
     entrant: Entrant
     seconds: float
+    clock: Clock = "work"
 
     def judge(self, results: Results) -> Verdict:
-        taken = results[self.entrant].seconds("work")
-        subject = f"{self.entrant.name}: time {CLOCKS['work']}"
+        taken = results[self.entrant].seconds(self.clock)
+        subject = f"{self.entrant.name}: time {CLOCKS[self.clock]}"
         return Verdict(subject, f"{taken:.2f} s", f"under {self.seconds:g} s", taken < self.seconds)

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def stopwatch() -> Iterator[None]:
+def stopwatch() -> Iterator[dict[str, object]]:
+    """What is put in the dict is printed with the time."""
+    printed: dict[str, object] = {}
     started = time.perf_counter()
-    yield
-    print(json.dumps({"seconds": time.perf_counter() - started}))
+    yield printed
+    print(json.dumps({"seconds": time.perf_counter() - started, **printed}))
