@@ -58,10 +58,7 @@ class AskingNode(ModelNode, Each, mixin=True):
         return _text_of(self.prompt.evaluate(context) if self.prompt else data)
 
     def _prompter(self, context: Context) -> Callable[[Any], Any]:
-        if (prompt := self.prompt) is None:
-            return lambda row: row
-        parts = [expression.bind(context, "record") for expression in prompt.expressions]
-        return lambda row: prompt.combine([part(row) for part in parts])
+        return self.prompt.bind(context, "record") if self.prompt else lambda row: row
 
     def _questions(self, context: Context, rows: Sequence[Any]) -> Iterator[list[Any]]:
         prompt_for = self._prompter(context)

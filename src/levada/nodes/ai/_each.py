@@ -21,7 +21,15 @@ Q = TypeVar("Q")
 
 _LEAD = 8
 """How many times `concurrency` the work may run ahead of an answer that is slow to come."""
-_NO_PART_OF_A_QUESTION = {"api_key_ref", "concurrency", "max_tokens", "output_field", "rate_limit", "timeout"}
+_NO_PART_OF_A_QUESTION = {
+    "api_key_ref",
+    "concurrency",
+    "max_repairs",
+    "max_tokens",
+    "output_field",
+    "rate_limit",
+    "timeout",
+}
 
 
 class Each(Settings, mixin=True):
@@ -99,7 +107,7 @@ class _Round(Generic[Q]):
     async def _run_page(self, name: str) -> None:
         context = self._context
         filed = context.notes.get(name)
-        known = await context.in_thread(partial(list, filed)) if filed else None
+        known: list[Any] = await context.in_thread(partial(list, filed)) if filed else []
         self._page = context.collector()
         for place in range(len(known)) if known else count():
             if not ((known or self._page.is_short) and await self._has_more()):
@@ -127,7 +135,9 @@ class _Round(Generic[Q]):
             except Exception:
                 self._has_failed = True
                 raise
-        self._context.note(place, [mark, answer])
+            self._context.note(place, [mark, answer])
+            # The turn is held until the answer is on the disk, so a kill loses at most `concurrency` calls.
+            await self._context.commit()
         return answer
 
     async def _take_next(self) -> None:

@@ -25,7 +25,8 @@ class BaseUrl(Trusted):
     def checked(cls, text: str) -> str:
         url = text.strip().rstrip("/")
         parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not _VISIBLE.fullmatch(url):
+        names_a_server = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if not (names_a_server and _VISIBLE.fullmatch(url)):
             raise ValueError("must be a URL such as http://localhost:8080/v1")
         if "@" in parts.netloc or "?" in url or "#" in url:
             raise ValueError('must have no login, query or fragment; a key goes in "api_key_ref"')

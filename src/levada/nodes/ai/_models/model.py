@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from levada.node import Context, Failure, Record
-from levada.nodes.ai._models import anthropic_api, openai_api
+from levada.nodes.ai._models import anthropic_api, ollama_api, openai_api
 from levada.nodes.ai._models.client import Client, connected
 from levada.nodes.ai._models.conversation import Answer, Message, Question, Tool
-from levada.nodes.ai._models.endpoint import Provider, endpoint_of
+from levada.nodes.ai._models.endpoint import Endpoint, Provider, endpoint_of
 
 _UNFINISHED = {
     "cut": ('was cut off by the token limit; raise "max_tokens"', "LLM_FAILED"),
@@ -42,7 +42,7 @@ class Model:
     ) -> Answer:
         """An answer with text or tool calls. `schema` is asked for, and it is the caller who checks the text."""
         api = anthropic_api if self.provider == "anthropic" else openai_api
-        client = await self._client(context)
+        client = await _client(context, endpoint_of(self.provider, self.base_url, self.key))
         question = Question(self.name, messages, system, schema, tools, self.max_tokens)
         body = api.body_of(question) | ({} if self.temperature is None else {"temperature": self.temperature})
         reply = await self._post(context, client, api.PATH, body)
@@ -56,22 +56,21 @@ class Model:
         """A vector for each text, from one call: all of one size, and finite."""
         if self.provider == "anthropic":
             raise Failure("anthropic has no embedding models; use openai, ollama or a local model", "invalid_config")
-        body: Record = {"model": self.name, "input": list(texts), "encoding_format": "base64"}
+        api = ollama_api if self.provider == "ollama" else openai_api
+        endpoint = endpoint_of(self.provider, self.base_url, self.key)
+        if api is ollama_api:
+            endpoint = endpoint._replace(url=endpoint.url.removesuffix("/v1"))
+        body: Record = {"model": self.name, "input": list(texts), **api.EMBED_OPTIONS}
         if dimensions:
             body["dimensions"] = dimensions
-        reply = await self._post(context, await self._client(context), "/embeddings", body)
+        reply = await self._post(context, await _client(context, endpoint), api.EMBED_PATH, body)
         with self._reading():
-            vectors, tokens = openai_api.vectors_in(reply)
+            found: tuple[list[list[float]], int] = api.vectors_in(reply)
+        vectors, tokens = found
         context.spend(self.name, tokens, 0)
         if fault := _fault_in(vectors, len(texts), dimensions):
             raise Failure(f"{self} gave {fault}", "LLM_FAILED", retryable=False)
         return vectors
-
-    async def _client(self, context: Context) -> Client:
-        endpoint = endpoint_of(self.provider, self.base_url, self.key)
-        if endpoint.key:
-            context.conceal(endpoint.key)
-        return await context.resource(endpoint, partial(connected, endpoint))
 
     async def _post(self, context: Context, client: Client, path: str, body: Record) -> bytes:
         if self.rate_limit:
@@ -87,7 +86,8 @@ class Model:
         try:
             yield
         except ValueError as error:
-            raise Failure(f'{self} gave a reply that cannot be read ({error}); check "base_url"', "LLM_FAILED") from None
+            message = f'{self} gave a reply that cannot be read ({error}); check "base_url"'
+            raise Failure(message, "LLM_FAILED") from None
 
     def _check(self, answer: Answer) -> None:
         output = {"text": answer.text, "usage": answer.usage}
@@ -101,6 +101,12 @@ class Model:
 
     def __str__(self) -> str:
         return f'the model "{self.name}"'
+
+
+async def _client(context: Context, endpoint: Endpoint) -> Client:
+    if endpoint.key:
+        context.conceal(endpoint.key)
+    return await context.resource(endpoint, partial(connected, endpoint))
 
 
 def _fault_in(vectors: list[list[float]], count: int, dimensions: int | None) -> str | None:

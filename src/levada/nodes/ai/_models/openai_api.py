@@ -14,6 +14,8 @@ from levada.nodes.ai._models.conversation import Answer, Message, Question, Tool
 from levada.nodes.ai._models.schemas import is_strict, with_schema
 
 PATH = "/chat/completions"
+EMBED_PATH = "/embeddings"
+EMBED_OPTIONS = {"encoding_format": "base64"}
 
 _ENDINGS = {
     **dict.fromkeys(("stop", "eos", "tool_calls", None), "done"),
