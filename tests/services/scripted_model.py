@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from json import dumps
 
 import pytest
-
 from http_server import Reply, Server
 
 _FINISH_REASONS = {"done": "stop", "cut": "length", "refused": "content_filter"}

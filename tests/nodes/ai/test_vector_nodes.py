@@ -248,7 +248,7 @@ def test_an_empty_key_is_not_taken_for_none(provider):
     with Server() as server:
         run = server_at(provider, server.url, api_key_ref=" ").searching()
 
-    assert (run.error.code, server.requests) == ("invalid_config", [])
+    assert (run.error.code, server.requests) == ("auth", [])
 
 
 def test_a_server_that_is_not_there_is_said_to_be_out_of_reach(provider):
