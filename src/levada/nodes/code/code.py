@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from levada.data.lazy import holds_lazy, loaded
 from levada.node import Code, Context, Data, Duration, Example, Failure, Node
-from levada.nodes.code._sandbox.program import FAILED, Language, Program, execute, prepare
+from levada.sandbox.program import FAILED, Language, Program, execute, prepare
 from levada.workers import Worker, lease
 
 Megabytes = Annotated[int, Meta(ge=1, le=1_000_000)]

@@ -13,10 +13,10 @@ from typing import Any
 import quickjs
 
 from levada.data.values import MAX_NESTING
-from levada.nodes.code._sandbox import wire
-from levada.nodes.code._sandbox.host import Host
-from levada.nodes.code._sandbox.program import MEGABYTE, Program
 from levada.problems import Failure
+from levada.sandbox import wire
+from levada.sandbox.host import Host
+from levada.sandbox.program import MEGABYTE, Program
 
 STACK_SIZE = 4 * MEGABYTE
 _RUNTIME_LINE = 1_000_000

@@ -8,8 +8,8 @@ from typing import Any
 
 import quickjs
 
-from levada.nodes.code._sandbox.javascript import STACK_SIZE, JavaScript
-from levada.nodes.code._sandbox.program import Program
+from levada.sandbox.javascript import STACK_SIZE, JavaScript
+from levada.sandbox.program import Program
 
 _TRANSPILE = """
 (code) => {

@@ -12,9 +12,9 @@ import pydantic_monty as monty
 
 from levada.data.values import MAX_NESTING
 from levada.expressions.limits import size_of
-from levada.nodes.code._sandbox.host import Host
-from levada.nodes.code._sandbox.program import MEGABYTE, Program
 from levada.problems import Failure
+from levada.sandbox.host import Host
+from levada.sandbox.program import MEGABYTE, Program
 
 # The result is checked inside, since Monty would hand over a function or a cycle as the text that shows it.
 # This goes before the user's code, and its defaults keep the built-in names that the code may take for its own.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 from levada.problems import Failure
 
 if TYPE_CHECKING:
-    from levada.nodes.code._sandbox.host import Host
+    from levada.sandbox.host import Host
 
 Language = Literal["javascript", "typescript", "python"]
 FAILED = "CODE_EXECUTION_FAILED"
@@ -54,7 +54,7 @@ def prepare(language: Language) -> None:
 
 
 def execute(program: Program, inputs: Any, now: datetime) -> Any:
-    from levada.nodes.code._sandbox.host import Host
+    from levada.sandbox.host import Host
 
     return _interpreter(program).call(inputs, Host(now))
 
@@ -62,10 +62,10 @@ def execute(program: Program, inputs: Any, now: datetime) -> Any:
 @lru_cache
 def _interpreter(program: Program) -> Interpreter:
     if program.language == "python":
-        from levada.nodes.code._sandbox.python import Python
+        from levada.sandbox.python import Python
 
         return Python(program)
-    from levada.nodes.code._sandbox.javascript import JavaScript
-    from levada.nodes.code._sandbox.typescript import TypeScript
+    from levada.sandbox.javascript import JavaScript
+    from levada.sandbox.typescript import TypeScript
 
     return TypeScript(program) if program.language == "typescript" else JavaScript(program, program.code)
