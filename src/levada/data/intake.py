@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from levada.data.arrow import by_position, conformed, inbound, scannable
 from levada.data.columns import Column, Select
-from levada.data.definition import ArrowRows
+from levada.data.definition import ArrowRows, Kept
 from levada.data.records import keep, spill, to_arrow
 from levada.data.table import Table
 from levada.data.values import Record
@@ -45,6 +45,11 @@ def from_arrow(source: Any) -> Table:
     batches = by_position(schema, counted())
     rows = batches.read_all() if isinstance(source, pa.Table | pa.RecordBatch) else keep(batches)
     return _table(fields, rows, length)
+
+
+def from_kept(schema: pa.Schema, rows: Kept, length: int) -> Table:
+    """From batches that are in a file already, by position and in `scannable` types."""
+    return _table(inbound(schema), rows, length)
 
 
 def _typed(columns: Sequence[Column]) -> list[tuple[Column, str]]:

@@ -10,6 +10,24 @@ Log = Callable[[str], object]
 
 LONGEST_LINE = 65_536
 """Text that goes on for longer without a line break is logged as it stands."""
+MOST_LOG_LINES = 10_000
+MOST_LOG_CHARACTERS = 1_000_000
+"""Of one run of code that is not trusted to stop."""
+
+
+def bounded(log: Log) -> Log:
+    """A log that takes only so much, and says so when it stops."""
+    lines, characters = MOST_LOG_LINES, MOST_LOG_CHARACTERS
+
+    def add(line: str) -> None:
+        nonlocal lines, characters
+        if min(lines, characters) < 0:
+            return
+        lines, characters = lines - 1, characters - len(line)
+        most = f"{MOST_LOG_LINES:,} lines and {MOST_LOG_CHARACTERS:,} characters"
+        log(line if min(lines, characters) >= 0 else f"The rest is not logged: a step may log {most}.")
+
+    return add
 
 
 class Lines:

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -82,9 +83,12 @@ class Worker:
         self._queue(function, arguments)
         self._block_while(lambda: bool(self._unsent))
 
-    def result(self) -> Any:
-        """In a thread: wait for the oldest call's result. Cancelling the thread's work ends the worker."""
-        self._block_while(lambda: not self._answers)
+    def result(self, seconds: float | None = None) -> Any:
+        """In a thread: wait for the oldest call's result. Cancelling the thread's work ends the worker.
+
+        So does a wait of more than `seconds`, which raises `TimeoutError`.
+        """
+        self._block_while(lambda: not self._answers, None if seconds is None else time.monotonic() + seconds)
         return self._take()
 
     def kill(self) -> None:
@@ -166,15 +170,18 @@ class Worker:
             if is_sending:
                 loop.remove_writer(sources[0])
 
-    def _block_while(self, is_waiting: Callable[[], bool]) -> None:
+    def _block_while(self, is_waiting: Callable[[], bool], deadline: float | None = None) -> None:
         with current_work().interruptible(self.kill):
             while is_waiting() and not self._has_hung_up:
+                if deadline is not None and time.monotonic() > deadline:
+                    self.end()
+                    raise TimeoutError
                 poll = select.poll()
                 for source in self._sources():
                     poll.register(source, select.POLLIN)
                 if self._unsent:
                     poll.modify(self._socket, select.POLLIN | select.POLLOUT)
-                poll.poll()
+                poll.poll(None if deadline is None else 1000 * min(max(deadline - time.monotonic(), 0), 60))
                 self._exchange()
 
     def _exchange(self) -> None:
