@@ -10,6 +10,11 @@ import msgspec
 from levada.chaining import Chainable
 from levada.node.ports import Signature
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from levada.node.reading import Fault
+
 Effect = Literal["pure", "read", "write"]
 
 
@@ -151,6 +156,26 @@ class Node(Settings, Chainable, metaclass=_NodeType):
     @classmethod
     def all_ports(cls, config: Mapping[str, Any]) -> list[str]:
         return list(dict.fromkeys(["out", *cls.port_names(config), "error"]))
+
+    @classmethod
+    def input_names(cls, config: Mapping[str, Any]) -> list[str]:
+        """The inputs, given the settings as they are written."""
+        return list(cls.declaration.signature.inputs)
+
+    @classmethod
+    def input_faults(cls, config: Mapping[str, Any], source: str | list[str] | dict[str, str] | None) -> "list[Fault]":
+        """For a node that takes `Inputs`, but not just any: what is wrong with a step's `from`."""
+        return []
+
+    @classmethod
+    def reconfigure(cls, config: Mapping[str, Any], columns: "Mapping[str, pa.Schema]") -> dict[str, Any]:
+        """The settings, as they would be written, that suit inputs with these columns. It may block."""
+        return dict(config)
+
+    @classmethod
+    def catalog_notes(cls) -> dict[str, Any]:
+        """What its entry in the catalog has besides, or instead of, what is declared."""
+        return {}
 
     @classmethod
     def gives_table(cls, config: Mapping[str, Any]) -> bool:

@@ -32,6 +32,7 @@ def entry(node: type[Node]) -> dict[str, Any]:
             for name in node.all_ports({})
         ],
         "settings": group_of(node).schema(),
+        **node.catalog_notes(),
     }
 
 

@@ -1,8 +1,10 @@
 """The shape of a group of settings, and of any annotation in one."""
 
 import inspect
+from collections.abc import Callable
 from functools import cache, cached_property
 from itertools import pairwise
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -129,6 +131,27 @@ class Variants(Shape):
         }
 
 
+class Noted(Shape):
+    """A shape whose schema says more, for the forms that are made from it."""
+
+    def __init__(self, inner: Shape, notes: dict[str, Any]) -> None:
+        self.inner = inner
+        self.notes = notes
+        self.expected, self.takes_templates, self.own_names = inner.expected, inner.takes_templates, inner.own_names
+
+    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
+        return self.inner.read(value, trail, reading)
+
+    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
+        return self.inner.filler(template, trail, folder)
+
+    def suits(self, value: Any) -> bool:
+        return self.inner.suits(value)
+
+    def schema(self) -> dict[str, Any]:
+        return self.inner.schema() | self.notes
+
+
 def _within(message: str, trail: Trail) -> str:
     return f"{message} in {name_of(trail)}" if trail else message
 
@@ -146,6 +169,9 @@ def shape_of(annotation: Any) -> Shape:
     shape = _bare_shape(kind, marks)
     if _mark(marks, Traced):
         return shapes.Tracing(shape)
+    for mark in marks:
+        if isinstance(mark, msgspec.Meta) and mark.extra_json_schema:
+            shape = Noted(shape, mark.extra_json_schema)
     form = _mark(marks, TextForm)
     return shapes.Textual(shape, form) if form else shape
 
