@@ -10,9 +10,8 @@ from levada.expressions.errors import Fault
 from levada.expressions.functions import FUNCTIONS
 from levada.expressions.functions.registry import Function, Items
 from levada.problems import Failure, suggest
+from levada.workers.prints import MOST_LOG_CHARACTERS, MOST_LOG_LINES
 
-_MOST_LOG_LINES = 10_000
-_MOST_LOG_CHARACTERS = 1_000_000
 _FROM_EXPRESSIONS = (
     *("now", "today", "date", "datetime", "to_zone", "parse_date", "parse_time", "strftime", "isoformat"),
     *("date_add", "date_diff", "start_of", "epoch", "from_epoch"),
@@ -53,8 +52,8 @@ class Host(Environment):
 
     def __init__(self, now: datetime) -> None:
         self._now = now
-        self._lines_left = _MOST_LOG_LINES
-        self._characters_left = _MOST_LOG_CHARACTERS
+        self._lines_left = MOST_LOG_LINES
+        self._characters_left = MOST_LOG_CHARACTERS
 
     def now(self) -> datetime:
         return self._now
@@ -68,8 +67,8 @@ class Host(Environment):
         if len(kept) < len(text):
             self._lines_left = -1
             kept += "\n" if kept and not kept.endswith("\n") else ""
-            kept += f"The rest is not logged: a call may log {_MOST_LOG_LINES:,} lines"
-            kept += f" and {_MOST_LOG_CHARACTERS:,} characters.\n"
+            kept += f"The rest is not logged: a call may log {MOST_LOG_LINES:,} lines"
+            kept += f" and {MOST_LOG_CHARACTERS:,} characters.\n"
         sys.stdout.write(kept)
         sys.stdout.flush()
 

@@ -1,12 +1,12 @@
-"""JavaScript in QuickJS, which has no files, network or environment. Each call has a runtime of its own."""
+"""JavaScript in QuickJS, which has no files, network or environment. Calls share state only within a `Realm`."""
 
 import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from levada.sandbox.host import Host
 from levada.sandbox.program import MEGABYTE, Program
 
 STACK_SIZE = 4 * MEGABYTE
+_RUNTIME = Path(__file__).with_name("runtime.js")
 _RUNTIME_LINE = 1_000_000
 """QuickJS gives every source one name, so our frames are told from the user's by starting on this line."""
 _FRAME = re.compile(r"^    at (?:.*<input>:(\d+):(\d+))?.*\n?", re.MULTILINE)
@@ -30,6 +31,37 @@ _OUT_OF_MEMORY = ("InternalError: out of memory", "null")
 """QuickJS throws null when it has no room left for an error."""
 
 
+class Realm:
+    """One runtime with a module in it, whose state lasts from call to call."""
+
+    def __init__(self, source: str, host: Host, memory_limit_mb: int, preludes: Sequence[Path]) -> None:
+        self._source = source
+        self._limit = memory_limit_mb * MEGABYTE
+        self._context = context = quickjs.Context()
+        context.set_max_stack_size(STACK_SIZE)
+        context.add_callable("$log", lambda text: host.log(json.loads(text)))
+        context.add_callable("$call", partial(_call_utils, host))
+        context.set("$nesting", MAX_NESTING)
+        self._start = context.eval_bytecode(_compiled(_RUNTIME))
+        for prelude in preludes:
+            context.eval_bytecode(_compiled(prelude))
+
+    @cached_property
+    def _module(self) -> Any:
+        return self._context.module(self._source)
+
+    def settle(self, inputs: str) -> tuple[str, str]:
+        """Call the module's entry, and tell how that ended and with what."""
+        with _in_utc():
+            self._context.set_memory_limit(self._limit)
+            ask = self._start(self._module, inputs)
+            while self._context.execute_pending_job():
+                pass
+            # Room to describe an error, though the code holds all of its own memory.
+            self._context.set_memory_limit(self._limit + MEGABYTE)
+            return ask("state"), ask("outcome")
+
+
 class JavaScript:
     def __init__(self, program: Program, source: str) -> None:
         if "\0" in source:
@@ -38,14 +70,15 @@ class JavaScript:
         self._source = source
 
     def call(self, inputs: Any, host: Host) -> Any:
-        context = quickjs.Context()
-        context.set_max_stack_size(STACK_SIZE)
-        context.add_callable("$log", lambda text: host.log(json.loads(text)))
-        context.add_callable("$call", partial(_call_utils, host))
-        context.set("$nesting", MAX_NESTING)
+        return self.call_in(self.realm(host), inputs)
+
+    def realm(self, host: Host, find_entry: str = _FIND_ENTRY, preludes: Sequence[Path] = ()) -> Realm:
+        """`find_entry` follows the source and sets `$entry`. The preludes are scripts of ours that run before it."""
+        return Realm(self._source + find_entry, host, self._program.memory_limit_mb, preludes)
+
+    def call_in(self, realm: Realm, inputs: Any) -> Any:
         try:
-            with _in_utc():
-                state, outcome = self._settle(context, wire.encode(inputs))
+            state, outcome = realm.settle(wire.encode(inputs))
         except quickjs.JSException as error:
             raise self._failure(str(error)) from None
         if state == "pending":
@@ -57,17 +90,6 @@ class JavaScript:
             return wire.decode(outcome)
         except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
             raise self._program.failure("its result cannot be read, as it has changed a built-in object") from None
-
-    def _settle(self, context: Any, inputs: str) -> tuple[str, str]:
-        start = context.eval_bytecode(_runtime())
-        limit = self._program.memory_limit_mb * MEGABYTE
-        context.set_memory_limit(limit)
-        ask = start(context.module(self._source + _FIND_ENTRY), inputs)
-        while context.execute_pending_job():
-            pass
-        # Room to describe an error, though the code holds all of its own memory.
-        context.set_memory_limit(limit + MEGABYTE)
-        return ask("state"), ask("outcome")
 
     def _failure(self, trace: str) -> Failure:
         places = [(int(line), int(column)) for line, column in _FRAME.findall(trace) if line]
@@ -83,9 +105,8 @@ class JavaScript:
 
 
 @cache
-def _runtime() -> bytes:
-    source = Path(__file__).with_name("runtime.js").read_text()
-    return bytes(quickjs.Context().compile("\n" * _RUNTIME_LINE + source))
+def _compiled(script: Path) -> bytes:
+    return bytes(quickjs.Context().compile("\n" * _RUNTIME_LINE + script.read_text()))
 
 
 def _call_utils(host: Host, name: str, arguments: str) -> str:

@@ -26,6 +26,9 @@ class Program(NamedTuple):
     code: str
     memory_limit_mb: int
     output_limit_mb: int
+    title: str = "the code"
+    memory_setting: str = "memory_limit_mb"
+    """Where the user sets `memory_limit_mb`."""
 
     def failure(self, message: str, line: int | None = None) -> Failure:
         place = ""
@@ -33,10 +36,11 @@ class Program(NamedTuple):
             lines = self.code.rstrip().split("\n")
             line = min(line, len(lines))
             place = f" at line {line} ({_cut(lines[line - 1].strip(), _LONGEST_EXCERPT)})"
-        return Failure(f"the code failed{place}: {_cut(message, _LONGEST_MESSAGE)}", FAILED)
+        return Failure(f"{self.title} failed{place}: {_cut(message, _LONGEST_MESSAGE)}", FAILED)
 
     def out_of_memory(self, line: int | None = None) -> Failure:
-        return self.failure(f'it needs more than {self.memory_limit_mb} MB of memory; raise "memory_limit_mb"', line)
+        advice = f'raise "{self.memory_setting}"'
+        return self.failure(f"it needs more than {self.memory_limit_mb} MB of memory; {advice}", line)
 
     def check_output(self, size: int) -> None:
         if size > self.output_limit_mb * MEGABYTE:

@@ -21,7 +21,7 @@
   }
 
   // JavaScript has one kind of number, so the places that held floats such as 2.0 are remembered.
-  const wholeFloats = new Map();
+  const wholeFloats = new WeakMap();
 
   function unmarked(key, value) {
     if (typeof value !== "string" || value[0] !== MARK) return value;
@@ -130,7 +130,9 @@
 
   const utils = new Proxy({}, {
     get: (_, name) => (...given) => {
-      const [refusal, result] = decode(call(name, encode(given, `utils.${name}: arguments`)));
+      // A name with a dot is a call that the host offers beside `utils`, such as "node.send".
+      const title = name.includes(".") ? name : `utils.${name}`;
+      const [refusal, result] = decode(call(name, encode(given, `${title}: arguments`)));
       if (refusal) throw new Error(refusal);
       return result;
     },
