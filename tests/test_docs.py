@@ -1,7 +1,7 @@
 """The manual's examples run.
 
-A `yaml` block whose first line is `# NAME.yaml` is a flow file. A `csv` or `json` block is a file if the line before it
-ends in `NAME.ext`, in backticks, and a colon. The `python` blocks of a page run among those files, in order.
+A `yaml` block whose first line is `# NAME.yaml` is a flow file. A `csv`, `json` or `js` block is a file if the line
+before it ends in `NAME.ext`, in backticks, and a colon. The `python` blocks of a page run among those files, in order.
 """
 
 import re
@@ -25,7 +25,7 @@ def blocks(text):
         language, code, name = block["language"], dedent(block["code"]), None
         if language == "yaml":
             name = re.match(r"# (\S+\.yaml)\n", code)
-        elif language in ("csv", "json"):
+        elif language in ("csv", "json", "js"):
             name = re.search(r"`([^`\s]+\.\w+)`:\s*\Z", text[: block.start()])
         yield language, code, name and name[1], text.count("\n", 0, block.start("code"))
 

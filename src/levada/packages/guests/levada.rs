@@ -12,7 +12,7 @@ pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// The events of one step, in their order. A port is its position among the inputs or the outputs.
 #[allow(unused_variables)]
 pub trait Node {
-    /// `step` has `node`, the id in the manifest, and the names of the `inputs` and `outputs`.
+    /// `step` has `node`, the id in the manifest, and the names of the `inputs` and `outputs`. It is too early to send.
     fn start(&mut self, step: &Json) -> Result {
         Ok(())
     }

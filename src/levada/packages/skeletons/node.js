@@ -1,7 +1,7 @@
 // Each function is optional. There are also input(node, port, columns) and end(node, port).
 
 function settings(node) {
-  node.state.seen = 0;
+  node.state.seen ??= 0;
 }
 
 // A table comes in batches, and node.state lasts from one to the next.
