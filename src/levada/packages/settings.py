@@ -31,9 +31,12 @@ class Grown(Settings):
     """By the name of the field."""
 
     def __post_init__(self) -> None:
+        lists: dict[str | None, list[str]] = {}
         for field, spec in self.specs.items():
-            if lists := [name for name, each in self.specs.items() if each.count == spec.key]:
-                self._grow(field, lists)
+            lists.setdefault(spec.count, []).append(field)
+        for field, spec in self.specs.items():
+            if spec.key in lists:
+                self._grow(field, lists[spec.key])
         for field, spec in self.specs.items():
             for value in getattr(self, field) if spec.count else [getattr(self, field)]:
                 if spec.kind == "code" and not isinstance(value, str):
@@ -84,7 +87,7 @@ def changed_settings(spec: NodeSpec, settings: Mapping[str, Any], changes: Mappi
     for each in spec.settings:
         if each.count and each.key in changes:
             merged.pop(each.count, None)
-        elif each.count in changes and each.key in merged and type(changes[each.count]) is int:
+        elif each.count and each.key in merged and type(changes.get(each.count)) is int:
             merged[each.key] = merged[each.key][: changes[each.count]]
     return checked_settings(spec, merged | dict(changes))
 

@@ -1,9 +1,10 @@
 """What a manifest says of a node, once it has been checked, and how its ports grow."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from levada.data.values import parse_number
 
@@ -30,7 +31,7 @@ class SettingSpec(msgspec.Struct, frozen=True, kw_only=True):
     """It is a list, and this is the key of the setting beside it that says how long."""
 
 
-class PortSpec(NamedTuple):
+class PortSpec(msgspec.Struct, frozen=True):
     name: str
     format: Format
     required: bool = False
@@ -63,7 +64,7 @@ class NodeSpec(msgspec.Struct, frozen=True, kw_only=True):
         sizes = [len(self._grown(port, settings)) for port in self.inputs]
         firsts: dict[int | None, int] = {at: sum(sizes[:at]) for at, size in enumerate(sizes) if size}
         return [
-            grown._replace(linked_input=firsts.get(port.linked_input))
+            replace(grown, linked_input=firsts.get(port.linked_input))
             for port in self.outputs
             for grown in self._grown(port, settings)
         ]
@@ -88,7 +89,7 @@ class NodeSpec(msgspec.Struct, frozen=True, kw_only=True):
             return [port]
         count = self.written_count(port.count, settings)
         positions = range(self._setting(port.count).default if count is None else count)
-        return [port._replace(name=f"{port.name}{at}", title=f"{port.title} {at}") for at in positions]
+        return [replace(port, name=f"{port.name}{at}", title=f"{port.title} {at}") for at in positions]
 
 
 def implied_count(counter: SettingSpec, lengths: list[int]) -> int:
