@@ -11,10 +11,15 @@ function deal(node, port, { columns, rows }) {
 function gather(node, port, { columns, rows }) {
   const name = node.settings.column;
   const position = node.inputs.indexOf(port);
-  node.send("deck", {
+  node.send("out", {
     columns: [...columns, { name, type: "int64" }],
     rows: rows.map((row) => ({ ...row, [name]: position })),
   });
+}
+
+// A batch with no rows, so that the outputs have their columns even if no row comes.
+export function input(node, port, columns) {
+  batch(node, port, { columns, rows: [] });
 }
 
 export function batch(node, port, data) {

@@ -11,10 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 from levada.data.values import describe, from_json, to_json_bytes
+from levada.packages.addressing import output_position
 from levada.packages.batches import as_stream
 from levada.packages.javascript_batches import Outlet, columns_of, pieces_of
 from levada.packages.module import Event, Host, Payload, Setup, Wire
-from levada.problems import Failure, suggest
+from levada.problems import Failure
 from levada.sandbox import host as sandbox
 from levada.sandbox.javascript import JavaScript, Realm
 from levada.sandbox.program import Program
@@ -49,8 +50,8 @@ class _Outside(sandbox.Host):
             return super().call(name, given, named)
         try:
             return self._send(*given) if name == "node.send" else self._change_settings(*given)
-        except Failure as failure:
-            raise ValueError(f"{name}: {failure.message}") from None
+        except (Failure, LookupError) as error:
+            raise ValueError(f"{name}: {error}") from None
 
     def flush(self) -> None:
         for port, outlet in enumerate(self._outlets):
@@ -70,7 +71,7 @@ class _Outside(sandbox.Host):
         self._tell(self._host.change_settings, to_json_bytes(changes))
 
     def _send(self, port: Any, data: Any) -> None:
-        position = self._position(port)
+        position = output_position(port, self._outputs)
         wire = self._outputs[position]
         if wire.format != "arrow":
             self._tell(self._host.send, position, _written(wire, data))
@@ -79,16 +80,6 @@ class _Outside(sandbox.Host):
 
     def _send_rows(self, port: int, batch: pa.RecordBatch) -> None:
         self._tell(self._host.send, port, memoryview(as_stream(batch)).cast("B"))
-
-    def _position(self, port: Any) -> int:
-        names = [wire.name for wire in self._outputs]
-        if port in names:
-            return names.index(port)
-        if port == "out" and names:
-            return 0
-        if type(port) is int and 0 <= port < len(names):
-            return port
-        raise Failure(f'the node has no output "{port}"; {suggest(str(port), names, "outputs")}')
 
 
 def _written(wire: Wire, data: Any) -> bytes:
