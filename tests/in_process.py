@@ -6,11 +6,12 @@ import time
 from contextlib import asynccontextmanager, closing
 from textwrap import dedent
 
+from levada.data.home import default_home
 from levada.engine.clock import Clock
 from levada.engine.result import Run
 from levada.server.library import Library
 from levada.server.service import Service
-from levada.store.store import Store, default_home, default_url
+from levada.store.store import Store, default_url
 
 DAY = 86400
 

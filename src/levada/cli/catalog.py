@@ -5,9 +5,9 @@ import sys
 import click
 
 from levada.cli.output import print_columns, print_json
+from levada.flow.catalog import Catalog, every_node
 from levada.flow.schema import flow_schema
 from levada.node import docs
-from levada.node.registry import all_nodes, find_node, suggest_type
 from levada.problems import Invalid
 
 
@@ -21,9 +21,9 @@ def nodes() -> None:
 def list_nodes(form: str) -> None:
     """List every node."""
     if form == "markdown":
-        click.echo(docs.reference(all_nodes()), nl=False)
+        click.echo(docs.reference(every_node()), nl=False)
         return
-    entries = sorted(map(docs.entry, all_nodes()), key=lambda entry: entry["category"])
+    entries = sorted(map(docs.entry, every_node()), key=lambda entry: entry["category"])
     if form == "json":
         print_json(entries, indent=True)
     else:
@@ -35,9 +35,10 @@ def list_nodes(form: str) -> None:
 @click.argument("type")
 def show(type: str) -> None:
     """Show a node's settings, ports and examples."""
-    node = find_node(type)
+    catalog = Catalog()
+    node = catalog.find(type)
     if node is None:
-        raise Invalid(f'there is no node "{type}"; {suggest_type(type)}')
+        raise Invalid(f'there is no node "{type}"; {catalog.suggest(type)}')
     if sys.stdout.isatty():
         import rich
         from rich.markdown import Markdown

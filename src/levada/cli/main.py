@@ -25,6 +25,7 @@ COMMANDS = {
     "state": "state",
     "secrets": "secrets",
     "nodes": "catalog",
+    "packages": "packages",
     "schema": "catalog",
 }
 """The module of each."""

@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from levada.flow.catalog import pinning
 from levada.flow.load import UNBOUND, check_draft, importable_as, load_text, split_python
 from levada.flow.model import CheckedFlow, Edge, Graph, Step
 from levada.node.reading import Pending
 from levada.problems import Failure, Invalid
 from levada.store import entries
 from levada.store.history import WRITING, History, Verdict
+from levada.store.packages import kept_packages
 from levada.store.runs import StoredFlow
 from levada.store.store import Store
+
+if TYPE_CHECKING:
+    from levada.packages.package import Package
 
 
 class Resumption(NamedTuple):
@@ -42,9 +47,19 @@ def stored_flow(store: Store, digest: str) -> CheckedFlow:
     if stored is None:
         raise Invalid(f'no flow with the version "{digest}" has run here')
     in_python = split_python(stored.path)
-    if in_python is None:
-        return _loaded(stored)
-    return _made_again(store, stored, *in_python)._replace(digest=digest)
+    packages = tuple(_package(name, content) for name, content in kept_packages(store.database, digest))
+    with pinning(packages):
+        if in_python:
+            return _made_again(store, stored, *in_python)._replace(digest=digest)
+        # The trust in a package may have been taken back since the flow was last loaded.
+        return load_text(stored.text, Path(stored.path)) if packages else _loaded(stored)
+
+
+@lru_cache(maxsize=16)
+def _package(name: str, content: bytes) -> "Package":
+    from levada.packages.package import from_content
+
+    return from_content(name, content)
 
 
 @lru_cache(maxsize=256)
@@ -137,7 +152,7 @@ def _differs(before: Step, step: Step) -> bool:
     from levada.flow.draft import fingerprint
 
     is_same = before.written == step.written or fingerprint(before.written) == fingerprint(step.written)
-    return not (is_same and step.wanted.keys() <= before.wanted.keys())
+    return not (is_same and before.versions == step.versions and step.wanted.keys() <= before.wanted.keys())
 
 
 def _check_same_items(before: Step, step: Step, stale: set[str]) -> None:

@@ -15,7 +15,6 @@ from levada.node import Node
 from levada.node.declaration import Declaration
 from levada.node.groups import group_of
 from levada.node.reading import Reading, Use
-from levada.node.registry import find_node, suggest_type
 from levada.node.shapes import Anything
 from levada.problems import Failure
 
@@ -86,6 +85,8 @@ def _declare(name: str, written: Any, level: Level, place: Place) -> tuple[Step,
         ]
     place.faults(reading.faults)
     step = Step(name, written, keys, node or _Unknown)
+    if package := place.report.catalog.packages.get(keys.type.partition(".")[0]):
+        step.versions.add(package.digest)
     step.line = place.document.span(place.trail, of_key=True).line + 1
     level.steps[name] = Known(step, node.all_ports(keys.config or {}) if node else None)
     return step, place, reading.uses
@@ -95,10 +96,13 @@ def _find_node(name: str, place: Place) -> type[Node] | None:
     if not name:
         place.problem('needs the key "type"', "such as {type: noop}", on_key=True)
         return None
+    catalog = place.report.catalog
+    if catalog.is_refused(name):
+        return None
     try:
-        if node := find_node(name, place.report.folder):
+        if node := catalog.find(name):
             return node
-        place.at("type").problem(f'has the type "{name}", which is no node', suggest_type(name))
+        place.at("type").problem(f'has the type "{name}", which is no node', catalog.suggest(name))
     except Failure as failure:
         place.at("type").problem(f'has the type "{name}", which cannot be loaded: {failure.message}')
     return None
@@ -150,3 +154,4 @@ def _read_body(step: Step, level: Level, place: Place) -> None:
     output = None if keys.output is UNSET else keys.output
     step.body = check_graph(keys.steps, {OUTPUT: output}, level.body_of(step, variables), place)
     step.waits |= any(inner.waits for inner in step.body.steps.values())
+    step.versions.update(*(inner.versions for inner in step.body.steps.values()))

@@ -21,6 +21,7 @@ from levada.problems import Invalid, Problem, listing, suggest
 
 if TYPE_CHECKING:
     from levada.flow.draft import Draft
+    from levada.packages.package import Package
 
 SUFFIXES = (".yaml", ".yml", ".json")
 MAX_FILE_BYTES = 10_000_000
@@ -128,7 +129,8 @@ def importable_as(variable: str, flow: CheckedFlow, draft: "Draft") -> CheckedFl
     """Its text is the file's, and then a line with the mark of what that made."""
     path, text = Path(f"{draft.file}:{variable}"), f"{draft.source}\n{draft.mark}"
     name = flow.keys.name or (flow.name.removesuffix(".flow") if variable == "flow" else variable)
-    return flow._replace(name=name, key=flow.keys.name or str(path), path=path, text=text, digest=_digest(path, text))
+    digest = _digest(path, text, flow.packages)
+    return flow._replace(name=name, key=flow.keys.name or str(path), path=path, text=text, digest=digest)
 
 
 def parse(text: str, path: Path) -> Document:
@@ -141,8 +143,9 @@ def parse(text: str, path: Path) -> Document:
     return Document(_ESCAPE.sub(_join_halves, text) if path.suffix == ".json" else text)
 
 
-def _digest(path: Path, text: str) -> str:
-    return blake2b(f"{path}\0{text}".encode(), digest_size=8).hexdigest()
+def _digest(path: Path, text: str, packages: "tuple[Package, ...]") -> str:
+    parts = [str(path), text, *(package.digest for package in packages)]
+    return blake2b("\0".join(parts).encode(), digest_size=8).hexdigest()
 
 
 def _join_halves(escape: re.Match[str]) -> str:
@@ -158,6 +161,7 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
     place.faults(reading.faults)
     if keys.steps is None and not reading.faults:
         place.at("steps").problem('needs the key "steps", with the steps under it', on_key=True)
+    _add_packages(keys.packages, place.at("packages"))
 
     state = tuple(written["state"]) if isinstance(written.get("state"), dict) else ()
     for name, kept in keys.state.items():
@@ -169,23 +173,37 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
     on_failure = None
     if keys.on_failure:
         on_failure = check_graph(keys.on_failure.steps, {OUTPUT: None}, Level(state), place.at("on_failure"))
+    packages = tuple(package for _, package in sorted(place.report.catalog.packages.items()))
     flow = CheckedFlow(
         name=keys.name or path.stem,
         key=keys.name or str(path),
         path=path,
         text=text,
-        digest=_digest(path, text),
+        digest=_digest(path, text, packages),
         keys=keys,
         graph=graph,
         on_failure=on_failure,
         input_schema=_input_schema(keys, place),
         warnings=place.report.warnings,
+        packages=packages,
     )
     uses = [use for use in reading.uses if use.trail[0] == "triggers"]
     place.faults(list(trigger_faults(keys.triggers, uses, flow.input_schema)))
     if isinstance(written.get("tests"), list):
         _check_tests(written["tests"], flow, place.at("tests")._replace(subject="the test"))
     return flow
+
+
+def _add_packages(paths: list[str], place: Place) -> None:
+    for position, path in enumerate(paths):
+        try:
+            place.report.catalog.add(path)
+        except Invalid as invalid:
+            for problem in invalid.problems:
+                if problem.line:
+                    place.report.problems.append(problem)
+                else:
+                    place.at(position).problem(f"has a package that cannot be used: {problem.message}", problem.hint)
 
 
 def _check_tests(written: list[Any], flow: CheckedFlow, place: Place) -> None:

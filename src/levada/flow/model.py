@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from levada.data.yaml import Trail
 from levada.expressions import Expression, Reference, Template
@@ -11,6 +11,9 @@ from levada.flow.syntax import FlowKeys, StepKeys
 from levada.node import Node
 from levada.node.reading import Pending, Use
 from levada.problems import Problem
+
+if TYPE_CHECKING:
+    from levada.packages.package import Package
 
 
 class Edge(NamedTuple):
@@ -64,6 +67,8 @@ class Step(Reader):
         self.uses: list[Use] = []
         """The expressions in its settings."""
         self.line = 1
+        self.versions: set[str] = set()
+        """The digests of the packages that its node and those of its body are from."""
         self.body: Graph | None = None
 
         self.feeds: list[Feed] = []
@@ -161,6 +166,8 @@ class CheckedFlow(NamedTuple):
     on_failure: Graph | None
     input_schema: InputSchema | None
     warnings: list[Problem]
+    packages: "tuple[Package, ...]" = ()
+    """Those that it names, and the installed ones that it uses. Its digest covers theirs."""
 
     @property
     def initial_state(self) -> dict[str, Any]:

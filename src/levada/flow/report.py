@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from levada.data.yaml import Document, Span, Trail
+from levada.flow.catalog import Catalog
 from levada.node.reading import Fault
 from levada.problems import Problem
 
@@ -13,6 +14,7 @@ LONGEST_EXCERPT = 200
 class Report:
     def __init__(self, path: Path, shown_as: str, text: str) -> None:
         self.folder = path.parent
+        self.catalog = Catalog(self.folder)
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
         """What is allowed, but is more likely a slip."""

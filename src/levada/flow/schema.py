@@ -2,17 +2,17 @@
 
 from typing import Any
 
+from levada.flow.catalog import every_node
 from levada.flow.syntax import FlowKeys, StepKeys
 from levada.node.docs import entry
 from levada.node.groups import group_of
-from levada.node.registry import all_nodes
 
 _TEMPLATE = {"type": "string", "pattern": r"\{\{|^secret:"}
 
 
 def flow_schema() -> dict[str, Any]:
     steps = {"type": "object", "additionalProperties": {"$ref": "#/$defs/step"}}
-    nodes = [entry(node) for node in all_nodes()]
+    nodes = [entry(node) for node in every_node()]
     step: dict[str, Any] = group_of(StepKeys).schema() | {
         "required": ["type"],
         "allOf": [_settings_if_chosen(node) for node in nodes],

@@ -67,6 +67,8 @@ class FlowKeys(Settings):
     name: str | None = None
     """By default, the file's name."""
     description: str | None = None
+    packages: list[str] = []
+    """Node packages, each a zip or a folder. Installed ones need no naming."""
     input: dict[str, Any] | None = None
     """The JSON Schema of `trigger`. Its defaults are filled in."""
     triggers: list[Trigger] = []

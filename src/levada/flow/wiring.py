@@ -60,6 +60,7 @@ def _feed(step: Step, name: str, text: str, level: Level, place: Place) -> Feed 
 def check_inputs(step: Step, place: Place) -> None:
     """Hold `from` against the inputs that the node has, and note which tables it takes as they are."""
     signature, written = step.node.declaration.signature, step.keys.source
+    place.at("from").faults(step.node.input_faults(step.keys.config or {}, written))
     given = list(written) if isinstance(written, dict) else ["in"] if written else []
     if isinstance(written, list) and written and not signature.many:
         hint = "join them with a merge step, or use after for an edge without data"

@@ -4,6 +4,7 @@ A built-in node is the file `levada/nodes/<category>/<type>.py`, so the folder i
 """
 
 import os
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -28,8 +29,8 @@ def node_types() -> list[str]:
     return sorted({*built_in(), *DECLARED, *_installed()})
 
 
-def suggest_type(name: str) -> str:
-    types = node_types()
+def suggest_type(name: str, others: Iterable[str] = ()) -> str:
+    types = [*node_types(), *others]
     hint = suggest(name, [each for each in types if name in each.split("_")] or types)
     return (
         hint if hint.endswith("?") or f"_{name}" in hint or f"{name}_" in hint else "`levada nodes list` shows them all"
@@ -61,7 +62,7 @@ def _imported(path: str, folder: str | os.PathLike[str]) -> type[Node]:
 
 
 def _installed() -> dict[str, str]:
-    """Where the nodes of installed packages are, by type. Looking takes tens of milliseconds."""
+    """Where the nodes of Python distributions are, by type. Looking takes tens of milliseconds."""
     from importlib.metadata import entry_points
 
     return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group="levada.nodes")}

@@ -1,12 +1,13 @@
 """The built-in nodes: one file each, named for its type, in the folder of its category.
 
 `nodes.sort(by=["n"])` makes a step. Every registered node has such a factory, and none imports its node.
+Those of an installed package are `nodes.tools.query`, or `nodes.tools` if it has just one.
 """
 
 import sys
 from collections.abc import Callable
 from keyword import iskeyword
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from levada.chaining import Line, Step
@@ -18,6 +19,14 @@ def _step(type: str, id: str | None, settings: dict[str, Any], line: Line) -> St
     return Step(type, config, id, line)
 
 
+def _factory(type: str) -> Callable[..., Step]:
+    def factory(id: str | None = None, /, **settings: Any) -> Step:
+        return _step(type, id, settings, Line.of_caller())
+
+    factory.__name__ = factory.__qualname__ = type
+    return factory
+
+
 class _CategoryAndFactory(ModuleType):
     """A category with the name of a node, as `code` is: importing it puts it where the factory would be."""
 
@@ -26,17 +35,18 @@ class _CategoryAndFactory(ModuleType):
 
 
 class _Factories(ModuleType):
-    def __getattr__(self, name: str) -> Callable[..., Step]:
+    def __getattr__(self, name: str) -> Callable[..., Step] | SimpleNamespace:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name not in registry.built_in() and name not in registry.node_types():
-            raise AttributeError(f'there is no node "{name}"; {registry.suggest_type(name)}')
+        if name in registry.built_in() or name in registry.node_types():
+            return _factory(name)
+        from levada.packages import installed
 
-        def factory(id: str | None = None, /, **settings: Any) -> Step:
-            return _step(name, id, settings, Line.of_caller())
-
-        factory.__name__ = factory.__qualname__ = name
-        return factory
+        package = installed.find(name)
+        if package is None:
+            raise AttributeError(f'there is no node "{name}"; {registry.suggest_type(name, installed.names())}')
+        factories = {node_id: _factory(type) for type, node_id in package.types.items()}
+        return factories.get("") or SimpleNamespace(**factories)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, ModuleType) and name in registry.built_in():

@@ -11,9 +11,9 @@ from typing import Any
 
 from levada.chaining import Chain, Line, Part, Port, Step
 from levada.data.yaml import Trail
+from levada.flow.catalog import Catalog
 from levada.flow.names import RESERVED
 from levada.node import Node, Settings
-from levada.node.registry import find_node
 from levada.problems import Failure, Invalid, Problem
 from levada.sdk.steps import as_step, settings_of
 
@@ -39,10 +39,10 @@ _Outlet = tuple[_Member, str] | str
 class Builder:
     """The steps of one graph. Those that an outer graph has are left to that one."""
 
-    def __init__(self, line: Line, folder: PurePath, outer: "Builder | None" = None) -> None:
+    def __init__(self, line: Line, catalog: Catalog, outer: "Builder | None" = None) -> None:
         self.lines: dict[Trail, Line] = outer.lines if outer else {(): line}
         self._line = line
-        self._folder = folder
+        self._catalog = catalog
         self._known: dict[int, _Member] = dict(outer._known) if outer else {}
         """By the identity of what users hold."""
         self._members: list[_Member] = []
@@ -187,7 +187,7 @@ class Builder:
             keys["after"] = list(map(_text, member.after))
         if "steps" in step.keys:
             item = ((node and node.body_names(config)) or ("item",))[0]
-            body = Builder(step.line, self._folder, self)
+            body = Builder(step.line, self._catalog, self)
             keys |= body.graph([step.keys["steps"]], step.keys.get("output", ...), trail, item)
         elif "output" in step.keys:
             keys["output"] = None
@@ -195,7 +195,7 @@ class Builder:
 
     def _node(self, type: str) -> type[Node] | None:
         try:
-            return find_node(type, self._folder)
+            return self._catalog.find(type)
         except Failure:
             return None
 

@@ -4,16 +4,19 @@ import os
 import tokenize
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from levada.chaining import Line, Part
+from levada.flow.catalog import Catalog
 from levada.flow.draft import Draft, Lines, fingerprint
 from levada.flow.importing import importing
 from levada.flow.load import check_draft, importable_as
 from levada.flow.model import CheckedFlow
 from levada.flow.python_file import variables_of
+from levada.problems import Invalid
 from levada.sdk.building import Builder
 
 
@@ -26,10 +29,11 @@ class Definition:
         top = _top_of_file(caller) if in_file else None
         self._variables, self._top_line = (top.f_globals, top.f_lineno) if top else ({}, 0)
 
-        builder = Builder(line, file.parent)
+        catalog = _catalog_of(keys.get("packages"), file.parent)
+        builder = Builder(line, catalog)
         written = builder.graph(parts, keys.pop("output", ...))
         if "on_failure" in keys:
-            handler = Builder(line, file.parent)
+            handler = Builder(line, catalog)
             written["on_failure"] = {"steps": handler.graph([keys.pop("on_failure")], None, ("on_failure",))["steps"]}
             builder.lines |= handler.lines
         written |= builder.value(keys)
@@ -46,6 +50,15 @@ class Definition:
             if self._top_line in lines and self._variables.get(name) is flow:
                 return importable_as(name, self._checked, self.draft)
         return self._checked
+
+
+def _catalog_of(packages: object, folder: Path) -> Catalog:
+    """What is wrong with a package is left for the check to report."""
+    catalog = Catalog(folder)
+    for path in packages if isinstance(packages, list | tuple) else ():
+        with suppress(Invalid):
+            catalog.add(str(path))
+    return catalog
 
 
 def _top_of_file(caller: FrameType) -> FrameType | None:

@@ -10,12 +10,13 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, TypeVar
 
+from levada.data.home import default_home
 from levada.engine.engine import Engine
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun
 from levada.flow.importing import stop_if_importing
 from levada.store.pruning import prune_if_due
-from levada.store.store import Store, default_home, default_url
+from levada.store.store import Store, default_url
 
 T = TypeVar("T")
 

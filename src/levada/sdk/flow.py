@@ -23,6 +23,7 @@ class FlowOptions(TypedDict, total=False):
 
     name: str
     description: str
+    packages: Sequence[str | os.PathLike[str]]
     input: Mapping[str, Any]
     triggers: Sequence[Mapping[str, Any]]
     concurrency: int

@@ -9,8 +9,8 @@ import msgspec
 
 from levada.chaining import Line
 from levada.engine.result import RunError
+from levada.flow.catalog import Catalog
 from levada.flow.load import check_draft
-from levada.node.registry import find_node
 from levada.problems import Failure, Invalid
 from levada.sdk.flow import Flow
 from levada.sdk.steps import step
@@ -40,7 +40,7 @@ def run_node(
     line, file = Line.of_caller(), Path("<flow>.py").absolute()
     try:
         only = step(type, "node", **config or {})
-        written = Builder(line, file.parent).graph([only], "{{ ports.node }}")
+        written = Builder(line, Catalog(file.parent)).graph([only], "{{ ports.node }}")
         written["name"] = only.type
         keys = written["steps"]["node"]
         if list(given) == ["in"] or (not given and _needs_input(only.type)):
@@ -58,7 +58,7 @@ def run_node(
 
 def _needs_input(type: str) -> bool:
     with suppress(Failure):
-        node = find_node(type)
+        node = Catalog().find(type)
         main = node.declaration.signature.inputs.get("in") if node else None
         return bool(main and main.required)
     return False

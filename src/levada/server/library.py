@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from levada.flow.catalog import Stamps, is_trusted, noting_sources, stamps_of
 from levada.flow.finding import looks_like_flow
 from levada.flow.load import SUFFIXES, load_file
 from levada.flow.model import CheckedFlow
@@ -32,6 +33,8 @@ class Library:
         self._data = Rota()
         self._versions: dict[str, Version | None] = {}
         """Of each file that is or may be a flow, when it was last read."""
+        self._sources: dict[str, dict[Path, Stamps]] = {}
+        """Of each flow file: where it looked for packages when it was last read."""
         self._latest: dict[str, CheckedFlow] = {}
         self._faults: dict[str, list[Problem]] = {}
         self._serving: dict[str, CheckedFlow] = {}
@@ -51,7 +54,13 @@ class Library:
         self._data.drop(gone)
         for path in come | self._data.take_changed():
             self._versions.setdefault(path, Version(-1, 0))
-        return {path: now for path, version in self._versions.items() if (now := version_of(path)) != version}
+        stale = {
+            path
+            for path, sources in self._sources.items()
+            if any(stamps_of(source) != stamps for source, stamps in sources.items())
+        }
+        versions = self._versions.items()
+        return {path: now for path, version in versions if (now := version_of(path)) != version or path in stale}
 
     def _take_in(self, changes: dict[str, Version | None]) -> bool:
         # From the top down, so that a flow is known before the files in a folder that it watches.
@@ -64,17 +73,21 @@ class Library:
     def _read(self, path: str, version: Version | None) -> None:
         was_flow = self._faults.pop(path, None) or path in self._latest
         self._versions[path] = version
+        self._sources.pop(path, None)
         try:
             if version is None:
                 del self._versions[path]
                 self._latest.pop(path, None)
             elif was_flow or path.endswith(PYTHON_SUFFIX) or looks_like_flow(Path(path)):
                 self._refuse_if_watched(path)
-                self._latest[path] = load_file(path)
+                with noting_sources(self._sources.setdefault(path, {})):
+                    self._latest[path] = load_file(path)
             else:
                 self._data.versions[path] = self._versions.pop(path)
         except Invalid as invalid:
             self._faults[path] = invalid.problems
+            if path in self._latest and not all(map(is_trusted, self._latest[path].packages)):
+                del self._latest[path]
         except Exception as error:  # One file must not take the others down.
             self._faults[path] = [Problem(message=f"the file cannot be loaded: {error}", file=path)]
 

@@ -62,6 +62,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
     ),
     ("CREATE INDEX waiting_runs ON runs (status, id) WHERE status = 'waiting'",),
+    (
+        "CREATE TABLE packages (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",
+        """CREATE TABLE flow_packages (
+            flow TEXT NOT NULL,
+            name TEXT NOT NULL,
+            package TEXT NOT NULL,
+            PRIMARY KEY (flow, name)
+        )""",
+    ),
 )
 
 

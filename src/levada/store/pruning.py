@@ -8,6 +8,7 @@ from contextlib import suppress
 from levada.node.setting_types import parse_duration
 from levada.problems import Invalid
 from levada.store.database import Connection
+from levada.store.packages import drop_unused_packages
 from levada.store.runs import first_id_at
 from levada.store.store import Store
 
@@ -51,6 +52,7 @@ def prune(store: Store, older_than: float, most_seconds: float = float("inf")) -
             shutil.rmtree(store.runs.folder(run_id), ignore_errors=True)
         if time.time() - started > most_seconds:
             return removed
+    store.database.write(drop_unused_packages)
     # A kill can leave files whose run has no row: before its first commit, or in the midst of pruning.
     for folder in store.files.glob("runs/*"):
         if folder.name < first_id_at(min(cutoff, started - _DAY_SECONDS)) and not store.runs.find(folder.name):

@@ -15,6 +15,7 @@ from levada.flow.model import CheckedFlow
 from levada.problems import Invalid
 from levada.store.database import Connection, Database, Statement
 from levada.store.owners import Owners
+from levada.store.packages import keep_packages
 from levada.store.state import SET_STATE
 
 RunStatus = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
@@ -147,6 +148,7 @@ class Runs:
                 if count and change.row is not change.stored:
                     rest += _guarded(change, body)
             connection.batch(rest)
+            keep_packages(connection, (change.flow for change in changes if change.flow))
             return [count == 1 for count in counts]
 
         stored = self._database.write(store, patient)

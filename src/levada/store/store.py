@@ -16,10 +16,6 @@ from levada.store.sqlite import SQLite
 from levada.store.state import State
 
 
-def default_home() -> str:
-    return os.environ.get("LEVADA_HOME") or "~/.levada"
-
-
 def default_url() -> str | None:
     return os.environ.get("LEVADA_DATABASE_URL") or None
 

@@ -4,8 +4,6 @@ from typing import Any, Literal, TypedDict
 
 from starlette.requests import Request
 
-from levada.node import docs
-from levada.node.registry import all_nodes
 from levada.server.api.openapi import describe
 from levada.server.api.routes import Routes
 from levada.server.replies import Refusal
@@ -36,9 +34,3 @@ async def show_metrics(request: Request) -> str:
 def describe_api(request: Request) -> dict[str, Any]:
     """This description."""
     return describe(request.app.state.routes)
-
-
-@routes.add("GET", "/nodes/registry")
-def list_nodes() -> list[dict[str, Any]]:
-    """Every node, with its ports and the JSON Schema of its settings."""
-    return [docs.entry(node) for node in all_nodes()]

@@ -55,7 +55,7 @@ def list_flows(service: Service) -> FlowList:
 @routes.add("GET", "/flows/{name}")
 def show_flow(service: Service, name: str) -> FlowDetails:
     """A flow, with its steps and the schema of its input."""
-    flow = _find_flow(service, name)
+    flow = find_flow(service, name)
     return {
         **_summary(service, flow),
         "input": flow.input_schema.schema if flow.input_schema else None,
@@ -76,23 +76,23 @@ async def start_run(
     The run is on disk when this answers. A key that the flow has had before gets the run that it started then.
     """
     once = idempotency_key and f"api:{idempotency_key}"
-    accepted = await service.submit(_find_flow(service, name), body, once=once, triggered=False)
+    accepted = await service.submit(find_flow(service, name), body, once=once, triggered=False)
     return {"run_id": accepted.run_id}
 
 
 @routes.add("POST", "/flows/{name}/pause", 204)
 async def pause_flow(service: Service, name: str, body: Pause) -> None:
     """Hold back the runs that a flow's triggers start."""
-    await service.pause(_find_flow(service, name), body.reason)
+    await service.pause(find_flow(service, name), body.reason)
 
 
 @routes.add("POST", "/flows/{name}/unpause", 204)
 async def unpause_flow(service: Service, name: str) -> None:
     """Start the runs that were held back, and let the flow's triggers start more."""
-    await service.unpause(_find_flow(service, name))
+    await service.unpause(find_flow(service, name))
 
 
-def _find_flow(service: Service, name: str) -> CheckedFlow:
+def find_flow(service: Service, name: str) -> CheckedFlow:
     flows = service.library.flows
     if name not in flows:
         raise not_found(f'there is no flow "{name}"; {suggest(name, flows, "flows")}')

@@ -18,6 +18,7 @@ from levada.server.service import Service
 from levada.store import entries
 from levada.store.history import History, StepRecord, StepStatus
 from levada.store.masking import Mask
+from levada.store.runs import RunRow
 from levada.store.store import Store
 
 routes = Routes()
@@ -59,11 +60,7 @@ def show_step(service: Service, run_id: str, step: str, offset: Offset = 0, limi
     """
     row = find_run(service, run_id)
     history = _HistoryWith(service.store, run_id, step)
-    records = dict(history.steps())
-    statuses = {path: record.status for path, record in records.items()} | Run.stored(service.store, row, history).steps
-    if step not in statuses:
-        raise not_found(f'run {run_id} has no step "{step}"; {suggest(step, statuses, "steps")}')
-    record = records.get(step, StepRecord())
+    status, record = _find_step(service, row, history, step)
 
     def pages(values: dict[str, Any]) -> dict[str, Carried]:
         return {name: _carried(value, slice(offset, offset + limit), history.mask) for name, value in values.items()}
@@ -74,7 +71,7 @@ def show_step(service: Service, run_id: str, step: str, offset: Offset = 0, limi
         inputs = None
     return {
         "step": step,
-        "status": statuses[step],
+        "status": status,
         "attempts": record.attempts,
         "started_at": datetime.fromtimestamp(record.started_at, UTC) if record.started_at else None,
         "ended_at": datetime.fromtimestamp(record.ended_at, UTC) if record.ended_at else None,
@@ -82,6 +79,22 @@ def show_step(service: Service, run_id: str, step: str, offset: Offset = 0, limi
         "inputs": inputs,
         "outputs": pages(record.outputs or {}),
     }
+
+
+def given_to(service: Service, run_id: str, step: str) -> tuple[StepRecord, dict[str, Any]]:
+    """A step, and what fed each input. What was not kept is `Unspooled`, or the `Failure` that says why."""
+    row = find_run(service, run_id)
+    history = _HistoryWith(service.store, run_id, step)
+    _, record = _find_step(service, row, history, step)
+    return record, _Kept(stored_flow(service.store, row.digest), history, step).inputs()
+
+
+def _find_step(service: Service, row: RunRow, history: History, step: str) -> tuple[StepStatus, StepRecord]:
+    records = dict(history.steps())
+    statuses = {path: record.status for path, record in records.items()} | Run.stored(service.store, row, history).steps
+    if step not in statuses:
+        raise not_found(f'run {row.id} has no step "{step}"; {suggest(step, statuses, "steps")}')
+    return statuses[step], records.get(step, StepRecord())
 
 
 class _HistoryWith(History):
