@@ -76,12 +76,12 @@ def test_batches_that_a_module_keeps_outlast_later_ones(module):
     module("""
         def batch(node, port, data): node.state.setdefault("held", []).append(data)
         def finish(node):
-            assert len(node.state["held"]) > 3
-            for data in node.state["held"]: node.send("result", data)
+            assert len(node.state["held"]) > 10
+            for data in node.state["held"]: node.send("out", data)
     """)
-    result = out(numbers(100_000))
+    result = out(numbers(200_000))
     assert isinstance(result, Table)
-    assert result.to_arrow()["n"].to_pylist() == list(range(100_000))
+    assert result.to_arrow()["n"].to_pylist() == list(range(200_000))
 
 
 def test_events_come_in_order_and_only_for_wired_inputs(module):
@@ -205,7 +205,7 @@ def test_a_blocked_module_is_killed_and_the_next_step_runs(module, tmp_path):
 
 def test_a_steps_timeout_stops_the_module(module, run_flow):
     module("def finish(node): time.sleep(600)", inputs=[])
-    run = run_flow("name: slow\nsteps:\n  mine: {node: mine, timeout: 0.5}")
+    run = run_flow("name: slow\nsteps:\n  mine: {type: mine, timeout: 0.5}")
     assert run.error.code == "timeout"
     assert "limits.seconds" not in run.error.message
 
@@ -216,14 +216,16 @@ def test_a_crash_fails_only_its_step(module):
     assert out(ROWS, size=2) == []
 
 
-def test_steps_share_a_worker_but_no_state(module):
+def test_steps_share_a_worker_even_after_a_failure_but_no_state(module):
     code = """
         def finish(node):
             node.send(0, [os.getpid(), dict(node.state)])
             node.state["used"] = True
+        def input(node, port, columns): assert node.settings["size"] == 1
     """
     module(code, outputs=[port("Result", "json")])
     first = out(ROWS)
+    assert failure(size=2)[0] == "node_error"
     assert out(ROWS) == first == [first[0], {}]
 
 
@@ -233,6 +235,17 @@ def test_changed_settings_arrive_before_the_next_event(module):
         def batch(node, port, data): node.send(0, [node.settings])
     """)
     assert out(ROWS) == [{"size": 7}]
+
+
+def test_each_batch_is_handled_once_and_in_order_while_settings_change(module):
+    module("""
+        def batch(node, port, data):
+            node.send(0, [{"size": node.settings["size"], "first": data["n"][0].as_py(), "rows": len(data)}])
+            node.change_settings({"size": node.settings["size"] + 1})
+    """)
+    seen = out(numbers(200_000)).load()
+    assert [each["size"] for each in seen] == list(range(1, len(seen) + 1))
+    assert [each["first"] + each["rows"] for each in seen] == [*(each["first"] for each in seen[1:]), 200_000]
 
 
 def test_settings_that_never_settle_meet_a_limit(module):
@@ -250,7 +263,7 @@ def test_ports_may_grow_while_editing_but_not_in_a_run(module):
 
 def test_the_log_is_bounded(module, cli, write_flow):
     module("def finish(node):\n    node.log('first')\n    for n in range(20_000): print('line', n)", inputs=[])
-    ran = cli("run", write_flow("name: loud\nsteps:\n  mine: {node: mine}"))
+    ran = cli("run", write_flow("name: loud\nsteps:\n  mine: {type: mine}"))
     assert ran.returncode == 0, ran.stderr
     assert all(text in ran.stderr for text in ("first", "line 9998", "The rest is not logged"))
     assert "line 9999" not in ran.stderr

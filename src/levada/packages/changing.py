@@ -36,7 +36,7 @@ class Changing:
             raise Failure(message, "limit_exceeded")
         if self._log:
             counts = {port.count for port in (*self._spec.inputs, *self._spec.outputs)}
-            for key in counts.intersection(keys):
+            for key in (key for key in keys if key in counts):
                 message = (
                     f'the module set "{key}" to {after[key]}, but ports cannot change in a run; set it in the flow'
                 )

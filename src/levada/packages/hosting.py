@@ -54,6 +54,8 @@ class _Hosted:
         self._sent = self._changed = self._logged = 0
         self._misuse: Failure | None = None
         self._module: Module | None = None
+        self.round = 0
+        """How many events have ended with changes to the settings."""
 
     def load(self) -> None:
         runtime = self._setup.runtime
@@ -68,13 +70,15 @@ class _Hosted:
             raise self._misuse
         changes, self._changes = self._changes, []
         self._sent = self._changed = 0
+        self.round += bool(changes)
         return changes
 
     def results(self) -> dict[int, Any]:
         results = {}
         for port, outlet in enumerate(self._outlets):
             with self._sending(port):
-                results |= {port: result for result in outlet.result()}
+                for result in outlet.result():
+                    results[port] = result
         return results
 
     def close(self) -> None:
@@ -138,8 +142,13 @@ def start(setup: Setup, inboxes: Sequence[Path], files: dict[int, Path]) -> None
         hosted.load()
 
 
-def handle(event: Event, port: int, payload: bytes | Shared) -> list[bytes]:
-    """Gives the changes that the module made to its settings."""
+def handle(round: int, event: Event, port: int, payload: bytes | Shared) -> list[bytes]:
+    """Gives the changes that the module made to its settings.
+
+    Events that were already on their way when it failed, or changed its settings, are passed over.
+    """
+    if not _hosted or round != _hosted[0].round:
+        return []
     with _stopping_on_failure() as hosted:
         return hosted.handle(event, port, payload)
 

@@ -83,6 +83,10 @@ class Worker:
         self._queue(function, arguments)
         self._block_while(lambda: bool(self._unsent))
 
+    def post(self, function: Callable[..., Any], *arguments: Any) -> None:
+        """As `submit`, but it never waits: what does not fit the socket is sent while a `result` is awaited."""
+        self._queue(function, arguments)
+
     def result(self, seconds: float | None = None) -> Any:
         """In a thread: wait for the oldest call's result. Cancelling the thread's work ends the worker.
 
