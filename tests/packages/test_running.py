@@ -129,6 +129,11 @@ def test_an_output_with_no_batch_is_empty_with_the_linked_columns(module):
     assert (len(result), [column.name for column in result.columns]) == (0, ["n"])
 
 
+def test_a_schema_alone_gives_an_empty_table_with_those_columns(module):
+    module("def finish(node): node.send(0, pa.schema({'own': pa.string()}))")
+    assert out(numbers(3)).to_arrow().to_pydict() == {"own": []}
+
+
 def test_dictionaries_and_small_floats_keep_their_values(module):
     module("""
         def finish(node):

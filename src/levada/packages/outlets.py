@@ -59,7 +59,13 @@ class RowsOutlet:
 
     def result(self) -> list[Written]:
         """Empty if nothing was sent."""
-        return [Written(self._schema, self._length, self._row_bytes)] if self._writer else []
+        if not self._writer:
+            return []
+        try:
+            self._writer.close()
+        except OSError as error:
+            raise disk_failure(error, "write", self._path) from None
+        return [Written(self._schema, self._length, self._row_bytes)]
 
 
 def _listed(schema: pa.Schema) -> str:

@@ -41,6 +41,10 @@ def run_step(
     given = {port: _fitted(inputs[wire.name], wire) for port, wire in enumerate(setup.inputs) if wire.name in inputs}
     has_table = any(isinstance(each, Table) for each in given.values())
     readers = {port: _reader(each) for port, each in given.items() if not isinstance(each, bytes)}
+    if has_table:
+        # Lazy inputs are not in the journal, and an editor needs their columns to call `reconfigure`.
+        schemas = {setup.inputs[port].name: each.schema.serialize().to_pybytes() for port, each in readers.items()}
+        context.note("columns", schemas)
     with driving(setup, Changing(spec, own, context.log).apply, context.log) as driver:
         driver.start(keeps_rows=True, shares_memory=has_table)
         driver.tell(Event.SETTINGS, 0, to_json_bytes(own))
