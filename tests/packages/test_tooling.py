@@ -62,6 +62,14 @@ def test_the_commands_that_new_prints_lead_to_a_running_node(cli, with_compiler,
     assert "1 passed" in printed["test"]
 
 
+def test_a_line_that_a_node_logs_is_shown_once(started, cli):
+    build(started("javascript"))
+
+    shown = cli("run", "mine.yaml").stderr.splitlines()
+
+    assert [line for line in shown if "numbered" in line] == ["numbering: numbered 2 rows"]
+
+
 @pytest.mark.parametrize(
     ("name", "reason"),
     [("9lives", "cannot name a package"), ("a.b", "cannot name a package"), ("sort", 'already a node "sort"')],

@@ -19,10 +19,11 @@ def new(folder: Path, language: str) -> None:
     files = start(folder, language)
     for path in files:
         click.echo(f"created {path}")
+    flow = str(files[-1])
     trust = [["packages", "install", f"{folder}.zip"]] if language == "python" else []
     click.echo("\nNext:")
-    for words in (["packages", "build", folder], *trust, ["run", files[-1]], ["test", files[-1]]):
-        click.echo(f"  levada {shlex.join(map(str, words))}")
+    for words in (["packages", "build", str(folder)], *trust, ["run", flow], ["test", flow]):
+        click.echo(f"  levada {shlex.join(words)}")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """A run that this process is carrying out."""
 
 import asyncio
+import contextvars
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
@@ -289,7 +290,8 @@ class ActiveRun:
 
         def add() -> None:
             self.journal.add(entries.LOGGED, *line)
-            self.engine.on_log(self, line)
+            # Outside the step's context, where what is printed would come back as another line of the log.
+            contextvars.Context().run(self.engine.on_log, self, line)
 
         self.engine.on_loop(add)
 
