@@ -135,7 +135,8 @@ static inline int64_t levada_as_integer(LevadaJson json) {
     if (!json || (*json != '-' && (*json < '0' || *json > '9'))) levada_fail("it read a number where there is none");
     int64_t number = 0, sign = *json == '-' ? -1 : 1;
     for (json += sign < 0; *json >= '0' && *json <= '9'; json++) {
-        if (__builtin_mul_overflow(number, 10, &number) || __builtin_add_overflow(number, sign * (*json - '0'), &number))
+        if (__builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, sign * (*json - '0'), &number))
             levada_fail("it read a number that does not fit in 64 bits");
     }
     return number;
@@ -243,6 +244,7 @@ LEVADA_EXPORT("levada_buffer") void *levada_buffer(size_t size) {
 }
 
 LEVADA_EXPORT("levada_start") void levada_start(const uint8_t *data, size_t size) {
+    setvbuf(stdout, NULL, _IOLBF, 0); /* So that what was printed before a trap is in the log. */
     levada_state.step = levada_keep(data, size);
     levada_state.node = levada_as_text(levada_member(levada_state.step, "node"));
 }
