@@ -35,7 +35,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 
 docs: .venv/installed-dev  ## Write the node reference and the factories' stub again
-	$(BIN)/levada nodes list --format markdown > docs/nodes.md
+	LEVADA_HOME=.venv/no-packages $(BIN)/levada nodes list --format markdown > docs/nodes.md
 	stub=$$($(BIN)/python -m levada.sdk.stub) && printf '%s\n' "$$stub" > src/levada/nodes/__init__.pyi
 
 bench: .venv/installed-dev  ## Measure beside the peers; ROWS="csv startup" picks some
