@@ -22,7 +22,7 @@ CLOCK: list[float] = []
 def made(start: int, count: int) -> pa.RecordBatch:
     """Of 40 bytes a row."""
     ids = np.arange(start, start + count)
-    return pa.record_batch([ids, ids % 1000, ids / 4, pa.array(ids + 10**11).cast(pa.string())], SCHEMA)
+    return pa.record_batch([ids, ids % 1000, ids / 4, pa.array(ids + 10**11).cast(pa.string())], schema=SCHEMA)
 
 
 def batches(rows: int) -> Iterator[pa.RecordBatch]:

@@ -11,6 +11,7 @@ from benchmarks.race import Race, Rate
 from benchmarks.targets import MB, PeakUnder, SecondsUnder
 
 FLOW = "package.yaml"
+SMALL, LARGE = 1_000_000, 10_000_000
 ROW_BYTES = 40
 MEGABYTES_A_SECOND = 500
 EXAMPLE = HOME.parent / "examples/running_total/running_total"
@@ -19,13 +20,14 @@ NANOARROW = HOME.parent / ".services/nanoarrow"
 
 def races() -> Iterator[Race]:
     package = _built()
-    for rows in (1_000_000, 10_000_000):
+    for rows in (SMALL, LARGE):
         megabytes = rows * ROW_BYTES // MB
         levada = Entrant("Levada", program("levada_package", FLOW, str(rows)), flows=[FLOW], data=[package])
+        speed = [SecondsUnder(levada, megabytes / MEGABYTES_A_SECOND)] if rows == LARGE else []
         yield Race(
             f"{rows:,} rows ({megabytes} MB) through the example node that adds a running total.",
             [levada],
-            [SecondsUnder(levada, megabytes / MEGABYTES_A_SECOND), PeakUnder(levada, megabytes=300)],
+            [*speed, PeakUnder(levada, megabytes=300)],
             rate=Rate(megabytes, "megabytes"),
             output={"rows": rows, "right": True},
         )

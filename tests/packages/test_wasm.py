@@ -206,7 +206,7 @@ def test_a_faulty_module_fails_its_step_with_the_reason(step, wasm, case):
 )
 def test_an_endless_loop_is_stopped_and_the_next_step_runs(step, wasm, code):
     run = step(wasm(code), limits={"seconds": 0.2})
-    assert 'raise "limits.seconds"' in why(run)
+    assert "node.wasm failed: it ran for more than 0.2 s" in why(run)
     assert run.error.code == "timeout"
     assert output(step(wasm(module(ECHO), "sound"))) == "hello"
 

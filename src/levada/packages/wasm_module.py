@@ -1,8 +1,10 @@
 """A package's module as WebAssembly, on wasmtime. It reaches nothing but its own memory and the host's few calls."""
 
 import json
+import math
 import struct
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NoReturn
@@ -18,6 +20,7 @@ _LONGEST_TEXT = 8_192
 """Bytes of one log line or message."""
 _MOST_PIECES = 1_024
 """Of one write to stdout. Our own loops over what a module passes cannot be interrupted, so they are bounded."""
+_WATCH_SECONDS = 0.05
 _STDOUT, _STDERR = 1, 2
 _OK, _BAD_DESCRIPTOR = 0, 8
 
@@ -27,6 +30,7 @@ class WasmModule:
         self._setup, self._host = setup, host
         self._memory: wasmtime.Memory | None = None
         self._started = False
+        self._deadline = math.inf
         self._printed = {_STDOUT: b"", _STDERR: b""}
         """The line that each has begun."""
         with ExitStack() as owned:
@@ -38,6 +42,7 @@ class WasmModule:
             self._store.set_wasi(wasmtime.WasiConfig())
             linker = owned.enter_context(wasmtime.Linker(self._engine))
             self._define_imports(linker)
+            owned.enter_context(self._watching())
             with self._guarded():
                 self._start(linker.instantiate(self._store, module))
             self._owned = owned.pop_all()
@@ -97,11 +102,28 @@ class WasmModule:
         return str(view[:_LONGEST_TEXT], "utf-8", "replace") + ("..." if len(view) > _LONGEST_TEXT else "")
 
     @contextmanager
+    def _watching(self) -> Iterator[None]:
+        """A thread interrupts the module once its deadline has passed. A timer for each event would slow batches."""
+        closed = threading.Event()
+
+        def watch() -> None:
+            while not closed.wait(_WATCH_SECONDS):
+                if time.monotonic() > self._deadline:
+                    self._engine.increment_epoch()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            closed.set()
+            watcher.join()
+
+    @contextmanager
     def _guarded(self) -> Iterator[None]:
         """Run the module's code under its time limit, and explain a trap."""
         self._store.set_epoch_deadline(1)
-        alarm = threading.Timer(self._setup.seconds, self._engine.increment_epoch)
-        alarm.start()
+        self._deadline = time.monotonic() + self._setup.seconds
         try:
             yield
         except wasmtime.Trap as trap:
@@ -110,8 +132,7 @@ class WasmModule:
             advice = f"; {self._memory_advice}" if "memory limits" in str(error) else ""
             raise self._failure(cause(error) + advice) from None
         finally:
-            alarm.cancel()
-            alarm.join()
+            self._deadline = math.inf
             for descriptor, begun in self._printed.items():
                 if begun:
                     self._print(descriptor, b"\n")
