@@ -1,11 +1,14 @@
+import gc
 import json
 import os
+import warnings
 
 import pytest
 from services.cutting import relay_to
 from services.mongodb import mongodb  # noqa: F401
 
 import levada
+from levada.sdk.engines import close_stores
 
 
 @pytest.fixture(scope="session")
@@ -55,3 +58,14 @@ def write(flow, step):
         return levada.load(flow(save=saving)).run({"rows": rows})
 
     return write
+
+
+@pytest.fixture(autouse=True)
+def collected_sockets():
+    """PyMongo leaves a socket to the collector if a client is closed while its monitor connects."""
+    gc.disable()
+    yield
+    close_stores()
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect(0)
+    gc.enable()

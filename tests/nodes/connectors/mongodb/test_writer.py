@@ -5,7 +5,7 @@ from uuid import UUID
 
 import pytest
 from bson import Binary, Code, DatetimeMS, DBRef, Decimal128, Int64, MaxKey, MinKey, ObjectId, Regex, Timestamp
-from processes import engine_to_kill
+from processes import engine_to_kill, eventually
 
 import levada
 from levada.nodes.connectors._mongodb import staging, writing
@@ -201,7 +201,9 @@ def test_a_timeout_stops_the_write_on_the_server(things, client, write):
         things.update_one({}, {"$set": {"held": True}}, session=session)
         run = write({"n": 0, "late": True}, keys={"timeout": 1}, mode="upsert", key_columns="n")
         assert run.error.code == "timeout"
-    assert client.admin.command("currentOp", ns=things.full_name)["inprog"] == []
+    # The server marks an operation as killed at once, and ends it when it next looks.
+    assert all(each.get("killPending") for each in client.admin.command("currentOp", ns=things.full_name)["inprog"])
+    eventually(lambda: not client.admin.command("currentOp", ns=things.full_name)["inprog"])
     assert stored(things) == [{"n": 0, "held": True}]
 
 
