@@ -124,7 +124,7 @@ def test_a_linked_output_inherits_metadata_and_adds_its_tags(module):
 
 
 def test_an_output_with_no_batch_is_empty_with_the_linked_columns(module):
-    module("", outputs=[port("Result", **LINKED)])
+    module("def finish(node): pass", outputs=[port("Result", **LINKED)])
     result = out(numbers(3))
     assert (len(result), [column.name for column in result.columns]) == (0, ["n"])
 

@@ -8,7 +8,9 @@ globalThis.$serve = (...places) => {
   const NAMES = ["settings", "input", "batch", "end", "finish"];
   const holderOf = (name) => places.find((place) => typeof place?.[name] === "function");
   const holders = Object.fromEntries(NAMES.map((name) => [name, holderOf(name)]));
-  let node;
+  let node, hasSent, returner;
+  // An arrow function returns whatever its last expression gives, so counts, sets and the like are let pass.
+  const isData = (value) => typeof value === "string" || [Array, Object, Uint8Array].includes(value?.constructor);
 
   return async ([name, ...given], utils) => {
     if (name === "start") {
@@ -19,12 +21,20 @@ globalThis.$serve = (...places) => {
         state: {},
         utils,
         log: console.log,
-        send: (port, data) => void utils["node.send"](port, data),
+        send(port, data) {
+          utils["node.send"](port, data);
+          hasSent = true;
+        },
         changeSettings: (changes) => void utils["node.changeSettings"](changes),
       };
       return;
     }
     if (name === "settings") node.settings = given.pop();
-    await holders[name]?.[name](node, ...given);
+    const result = await holders[name]?.[name](node, ...given);
+    if (result?.[Symbol.toStringTag]?.endsWith("Generator")) throw `${name} cannot yield; call node.send(port, data)`;
+    if (name !== "settings" && name !== "input" && isData(result)) returner = name;
+    if (name === "finish" && returner && !hasSent) {
+      throw `${returner} returned a value, but nothing was sent; call node.send(port, data)`;
+    }
   };
 };

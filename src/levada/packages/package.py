@@ -1,6 +1,7 @@
 """`Package`: one version of a node package, read whole and checked."""
 
 import os
+import re
 import tempfile
 from functools import cached_property
 from hashlib import sha256
@@ -93,7 +94,7 @@ class Package:
 
 
 def name_of(path: str | os.PathLike[str]) -> str:
-    return os.path.basename(os.path.abspath(path)).removesuffix(".zip").replace("-", "_")
+    return re.sub(r"(?i)\.zip$", "", os.path.basename(os.path.abspath(path))).replace("-", "_")
 
 
 def open_package(path: str | os.PathLike[str]) -> Package:

@@ -1,15 +1,17 @@
 """A module in Python. It is trusted: it may do all that the worker may, and only its time is limited."""
 
 from collections.abc import Iterable, Mapping
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from typing import Any
 
 import pyarrow as pa
 
 from levada.data.arrow import outbound
 from levada.data.values import from_json, to_json_bytes
+from levada.packages.addressing import output_position
 from levada.packages.batches import as_stream
 from levada.packages.module import Event, Host, Payload, Setup
-from levada.problems import Failure, suggest
+from levada.problems import Failure
 from levada.workers.results import as_value
 from levada.workers.user_code import UserCode
 
@@ -23,11 +25,12 @@ class ModuleNode:
         self.state: Any = {}
         self.inputs = [wire.name for wire in setup.inputs]
         self.outputs = [wire.name for wire in setup.outputs]
+        self.has_sent = False
         self._wires = setup.outputs
         self._host = host
 
     def send(self, port: str | int, data: Any) -> None:
-        position = self._position(port)
+        position = output_position(port, self._wires)
         name, format = self._wires[position]
         payloads: Iterable[Payload]
         if format == "arrow":
@@ -40,22 +43,13 @@ class ModuleNode:
             raise TypeError(f'the output "{name}" takes {format}, not {type(data).__name__}')
         for payload in payloads:
             self._host.send(position, payload)
+        self.has_sent = True
 
     def log(self, text: object) -> None:
         self._host.log(str(text))
 
     def change_settings(self, changes: Mapping[str, Any]) -> None:
         self._host.change_settings(to_json_bytes(as_value(changes, "the changes")))
-
-    def _position(self, port: str | int) -> int:
-        names = [wire.name for wire in self._wires]
-        if port in names:
-            return names.index(str(port))
-        if port == "out" and names:
-            return 0
-        if isinstance(port, int) and 0 <= port < len(names):
-            return port
-        raise LookupError(f'the node has no output "{port}"; {suggest(str(port), names, "outputs")}')
 
 
 def _batches(data: Any, port: str) -> Iterable[pa.Schema | pa.RecordBatch]:
@@ -74,6 +68,19 @@ def _batches(data: Any, port: str) -> Iterable[pa.Schema | pa.RecordBatch]:
         raise TypeError(f'the output "{port}" takes Arrow data or a list of records, not {type(data).__name__}')
 
 
+def _functions_of(code: object, file: str) -> dict[Event, Any]:
+    """Refuses a module whose code would never run, as its step would succeed with no rows."""
+    functions = {event: found for event in Event if callable(found := getattr(code, event.name.lower(), None))}
+    if not functions:
+        names = ", ".join(event.name.lower() for event in Event)
+        raise Failure(f"{file} defines none of the functions {names}", "invalid_config")
+    for event, function in functions.items():
+        if isgeneratorfunction(function) or iscoroutinefunction(function) or isasyncgenfunction(function):
+            advice = "write a plain function that calls node.send(port, data)"
+            raise Failure(f"{file}: {event.name.lower()} cannot be async or yield; {advice}", "invalid_config")
+    return functions
+
+
 class PythonModule:
     def __init__(self, setup: Setup, host: Host) -> None:
         path = setup.root / setup.file
@@ -81,22 +88,30 @@ class PythonModule:
             source = path.read_text("utf-8-sig")
         except UnicodeDecodeError:
             raise Failure(f"{setup.file} is not UTF-8 text", "invalid_config") from None
-        self._code = UserCode.of(source, None, path.parent, entry=None).load()
+        self._functions = _functions_of(UserCode.of(source, None, path.parent, entry=None).load(), setup.file)
+        self._file = setup.file
+        self._returner: str | None = None
         self._inputs = setup.inputs
         self._node = ModuleNode(setup, host)
 
     def handle(self, event: Event, port: int, payload: Payload) -> None:
         if event == Event.SETTINGS:
             self._node.settings = from_json(bytes(payload))
-        if not (function := getattr(self._code, event.name.lower(), None)):
-            return
+        result = self._call(event, port, payload) if event in self._functions else None
+        if result is not None and event not in (Event.SETTINGS, Event.INPUT):
+            self._returner = event.name.lower()
+        if event == Event.FINISH and self._returner and not self._node.has_sent:
+            advice = "call node.send(port, data)"
+            raise Failure(f"{self._file}: {self._returner} returned a value, but nothing was sent; {advice}")
+
+    def _call(self, event: Event, port: int, payload: Payload) -> Any:
+        function = self._functions[event]
         if event in (Event.SETTINGS, Event.FINISH):
-            function(self._node)
-        elif event == Event.END:
-            function(self._node, self._inputs[port].name)
-        else:
-            # A copy, as the module may keep it.
-            function(self._node, self._inputs[port].name, self._read(event, port, bytes(payload)))
+            return function(self._node)
+        if event == Event.END:
+            return function(self._node, self._inputs[port].name)
+        # A copy, as the module may keep it.
+        return function(self._node, self._inputs[port].name, self._read(event, port, bytes(payload)))
 
     def _read(self, event: Event, port: int, payload: bytes) -> Any:
         format = self._inputs[port].format

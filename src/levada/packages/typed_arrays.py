@@ -120,7 +120,7 @@ def _temporal(values: list[Any], kind: Any) -> Any:
     if kind.unit != "ns":
         return pa.array(_only(values, moment), coarse).cast(kind)
     parts = _each(lambda value: _split(value, moment), _only(values, moment, str))
-    micros = pa.array(_each(lambda part: part[0], parts), coarse).view(pa.int64()).to_pylist()
+    micros: list[Any] = pa.array(_each(lambda part: part[0], parts), coarse).view(pa.int64()).to_pylist()
     return pa.array([part and count * 1000 + part[1] for count, part in zip(micros, parts, strict=True)], kind)
 
 
