@@ -4,13 +4,18 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 SERVICES := $(patsubst tests/services/install/%.sh,.services/%/installed,$(wildcard tests/services/install/*.sh))
 
-.PHONY: run test lint docs bench pin services debian
+BUNDLE := src/levada/server/bundle/index.html
+
+.PHONY: run serve test lint canvas lint-canvas docs bench pin services debian
 
 run: .venv/installed  ## Run an example flow
 	$(BIN)/levada run examples/revenue/revenue.yaml
 
+serve: .venv/installed canvas  ## Open the examples in the canvas
+	$(BIN)/levada serve examples/served
+
 test:  ## Lint, type-check and test
-	$(MAKE) --no-print-directory --jobs 4 --output-sync lint services
+	$(MAKE) --no-print-directory --jobs 4 --output-sync lint services canvas lint-canvas
 	$(BIN)/pytest --numprocesses auto
 
 services: debian $(SERVICES)  ## Install the servers that the tests start. Outside CI, tests skip without theirs
@@ -33,6 +38,18 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/mypy --config-file benchmarks/mypy.ini
 	$(BIN)/lint-imports --no-cache
+
+canvas: $(BUNDLE)  ## Build the canvas
+
+$(BUNDLE): web/node_modules/.installed $(shell find web/src -type f) web/index.html web/vite.config.ts
+	cd web && npm run --silent build -- --logLevel warn
+
+lint-canvas: web/node_modules/.installed
+	cd web && npm run --silent lint && npm test --silent
+
+web/node_modules/.installed: web/package-lock.json
+	cd web && npm ci --silent
+	touch $@
 
 docs: .venv/installed-dev  ## Write the node reference and the factories' stub again
 	LEVADA_HOME=.venv/no-packages $(BIN)/levada nodes list --format markdown > docs/nodes.md

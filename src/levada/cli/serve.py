@@ -20,7 +20,7 @@ def serve(folder: Path, host: str, port: int) -> None:
     import uvloop
 
     from levada.sdk.engines import current_store
-    from levada.server import listening
+    from levada.server import canvas, listening
     from levada.server.access import Access, kept_token
     from levada.server.library import Library
 
@@ -37,6 +37,8 @@ def serve(folder: Path, host: str, port: int) -> None:
             count = len(library.flows)
             click.echo(f"Serving {count} flow{'s' * (count != 1)} from {plain(folder)} at {url}")
             click.echo(f"The token is in {'LEVADA_TOKEN' if given else store.home / 'token'}")
+            if not canvas.is_built():
+                click.echo(f"The canvas is not built. To get it, {canvas.HOW_TO_GET}")
             click.echo(f"Sign in: {url}{Access(token).sign_in_link}")
 
         uvloop.run(listening.serve(store, library, listener, token, ready))

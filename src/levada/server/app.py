@@ -6,9 +6,10 @@ from levada.engine.links import LINKS
 from levada.node import Reply
 from levada.server.access import SIGN_IN_PATH, Access, headers_of, refuse_other_origins
 from levada.server.api import make_api
+from levada.server.canvas import ASSETS, canvas_file
 from levada.server.deciding import answer_link
 from levada.server.hooks import Hooks
-from levada.server.pages import HOOKS, flows_page, refusal_page
+from levada.server.pages import HOOKS, refusal_page
 from levada.server.replies import LARGEST_BODY, Refusal, send_reply, too_large
 from levada.server.service import Service
 
@@ -39,7 +40,7 @@ def make_app(service: Service, token: str, is_loopback: bool = True) -> ASGIApp:
         if path == SIGN_IN_PATH:
             return access.sign_in(scope)
         access.require_token_or_cookie(headers)
-        return flows_page(service.library) if (scope["method"], path) == ("GET", "/") else None
+        return canvas_file(path) if scope["method"] == "GET" and (path == "/" or path.startswith(ASSETS)) else None
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         try:

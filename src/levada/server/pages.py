@@ -1,13 +1,9 @@
 """The server's own pages, which run no script."""
 
-from collections.abc import Iterator
 from html import escape
 from http import HTTPStatus
-from urllib.parse import quote
 
-from levada.flow.model import CheckedFlow
 from levada.node import Reply
-from levada.server.library import Library
 from levada.server.replies import Refusal
 
 HOOKS = "/hooks/"
@@ -50,20 +46,3 @@ def page(title: str, content: str, status: int = 200) -> Reply:
 def refusal_page(refusal: Refusal) -> Reply:
     shown = page(HTTPStatus(refusal.status).phrase, f'<p role="alert">{escape(refusal.message)}</p>', refusal.status)
     return shown._replace(headers=shown.headers | refusal.headers)
-
-
-def flows_page(library: Library) -> Reply:
-    flows = "".join("".join(_listed(flow)) for _, flow in sorted(library.flows.items()))
-    problems = [problem for problems in library.problems.values() for problem in problems]
-    alerts = "".join(f'<pre role="alert">{escape(str(problem))}</pre>' for problem in problems)
-    return page("Flows", alerts + (flows or "<p>The folder has no flows yet.</p>"))
-
-
-def _listed(flow: CheckedFlow) -> Iterator[str]:
-    yield f"<h2>{escape(flow.name)}</h2><p>{escape(flow.keys.description or '')}</p>"
-    for trigger in flow.keys.triggers:
-        if trigger.webhook:
-            yield f"<p><code>{trigger.webhook.method} {HOOKS}{escape(trigger.webhook.path)}</code></p>"
-        elif trigger.form:
-            yield f'<p><a href="{HOOKS}{quote(trigger.form.path)}">Form</a></p>'
-    yield f'<p><a href="/runs?flow={quote(flow.name)}">Runs</a></p>'

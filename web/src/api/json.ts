@@ -1,0 +1,29 @@
+/** JSON whose numbers keep their digits. */
+
+/** A number that JavaScript would change: a large integer, a long decimal, or 1.0. */
+export class Exact {
+  constructor(readonly digits: string) {}
+
+  toString(): string {
+    return this.digits;
+  }
+
+  toJSON(): unknown {
+    return (JSON as unknown as { rawJSON(text: string): unknown }).rawJSON(this.digits);
+  }
+}
+
+export type Json = null | boolean | number | Exact | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json | undefined;
+}
+
+export function parse(text: string): Json {
+  return JSON.parse(text, (_key, value: unknown, context?: { source: string }) =>
+    typeof value === "number" && context && String(value) !== context.source ? new Exact(context.source) : value,
+  ) as Json;
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Exact);
+}
