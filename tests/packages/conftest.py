@@ -1,15 +1,10 @@
-import importlib.util
 import json
-from pathlib import Path
 from textwrap import dedent
 
 import pytest
+from serving import serve
 
-# Tests are not importable by name, and the server's fixture lives beside its own tests.
-_spec = importlib.util.spec_from_file_location("server_fixtures", Path(__file__).parents[1] / "server/conftest.py")
-_server_fixtures = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(_server_fixtures)
-serve = _server_fixtures.serve
+__all__ = ["serve"]
 
 
 @pytest.fixture

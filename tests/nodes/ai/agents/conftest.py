@@ -1,7 +1,7 @@
 import pytest
-from server.conftest import serve  # noqa: F401
 from services.mcp_shop import COMMAND, TOKEN
 from services.running import free_port, running
+from serving import serve  # noqa: F401
 
 
 @pytest.fixture(scope="session")
