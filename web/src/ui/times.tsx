@@ -1,3 +1,6 @@
+import { useSyncExternalStore } from "react";
+
+const TICK_MS = 10_000;
 const UNITS = [
   ["day", 86_400],
   ["hour", 3600],
@@ -8,11 +11,17 @@ const relative = new Intl.RelativeTimeFormat("en");
 
 /** "3 minutes ago", with the full time on hovering. */
 export function Moment({ at }: { at: string }) {
+  useSyncExternalStore(onTick, () => Math.floor(Date.now() / TICK_MS));
   return (
     <time dateTime={at} title={new Date(at).toLocaleString()}>
       {fromNow(at)}
     </time>
   );
+}
+
+function onTick(tick: () => void): () => void {
+  const timer = setInterval(tick, TICK_MS);
+  return () => clearInterval(timer);
 }
 
 function fromNow(at: string): string {
