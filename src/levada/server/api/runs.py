@@ -103,10 +103,12 @@ def list_runs(
 
 
 @routes.add("GET", "/runs/{run_id}")
-def show_run(service: Service, run_id: str) -> RunDetails:
-    """A run, with its whole output."""
+def show_run(service: Service, run_id: str, output: bool = True) -> RunDetails:
+    """A run, with its whole output; with `output=false`, null in its place."""
     row = find_run(service, run_id)
     run = Run.stored(service.store, row)
+    if not output:
+        run.output = None
     children = sorted(child.id for child in service.store.runs.children(run_id))
     return {
         **summary(row, run.flow),
