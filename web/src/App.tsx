@@ -1,5 +1,5 @@
 import { lazy, Suspense } from "react";
-import { SWRConfig, type SWRConfiguration } from "swr";
+import { mutate, SWRConfig, type SWRConfiguration } from "swr";
 import { Link, Route, Router, Switch } from "wouter";
 import { useHashLocation } from "wouter/use-hash-location";
 import type { Refusal } from "./api/client";
@@ -8,6 +8,7 @@ import { ApprovalsPage } from "./pages/ApprovalsPage";
 import { FlowsPage } from "./pages/FlowsPage";
 import { HistoryPage } from "./pages/HistoryPage";
 import { SecretsPage } from "./pages/SecretsPage";
+import { WAITING } from "./pages/waiting";
 import { Boundary } from "./shell/Boundary";
 import { Connection } from "./shell/Connection";
 import { Navigation } from "./shell/Navigation";
@@ -21,11 +22,17 @@ const RunPage = lazy(async () => ({ default: (await import("./runs/RunPage")).Ru
 
 const RETRY_MS = 3000;
 
+const mayPass = ({ status }: Refusal) => status === 0 || status === 401 || status > 500;
+
 const fetching: SWRConfiguration<unknown, Refusal> = {
   // A page that is opened again must not show what it had a moment ago as if it were fresh.
   dedupingInterval: 100,
+  onError(error, key) {
+    // `Connection` goes by that request alone.
+    if (mayPass(error) && key !== WAITING) void mutate(WAITING);
+  },
   onErrorRetry(error, _key, _options, retry) {
-    if (error.status === 0 || error.status === 401 || error.status > 500) setTimeout(retry, RETRY_MS);
+    if (mayPass(error)) setTimeout(retry, RETRY_MS);
   },
 };
 

@@ -60,9 +60,9 @@ function FlowTable({ flows }: { flows: ListedFlow[] }) {
       <thead>
         <tr>
           <th>Flow</th>
-          <th style={{ width: "25%" }}>Triggers</th>
+          <th style={{ width: "23%" }}>Triggers</th>
           <th style={{ width: "14%" }}>Next run</th>
-          <th style={{ width: 172 }}>Recent runs</th>
+          <th style={{ width: 204 }}>Recent runs</th>
           <th style={{ width: 128 }} aria-label="Actions" />
         </tr>
       </thead>

@@ -1,5 +1,5 @@
 import { Check, X } from "lucide-react";
-import { useState } from "react";
+import { type MouseEvent, useState } from "react";
 import { mutate } from "swr";
 import { call, inUrl } from "../api/client";
 import { Alert } from "../ui/states";
@@ -20,6 +20,8 @@ export function Question({ question, onAnswered }: { question: Asked; onAnswered
     onAnswered();
     await mutate(WAITING);
   });
+  // The second half of a double click may land on the next question, which has moved up meanwhile.
+  const decide = (approved: boolean) => (event: MouseEvent) => event.detail < 2 && answer.run(approved);
   return (
     <div className="stack" role="group" aria-label={`Question of ${question.step}`}>
       <p className="question-message">{question.message}</p>
@@ -39,10 +41,10 @@ export function Question({ question, onAnswered }: { question: Asked; onAnswered
           value={comment}
           onChange={(event) => setComment(event.target.value)}
         />
-        <button type="button" className="danger" disabled={answer.busy} onClick={() => answer.run(false)}>
+        <button type="button" className="danger" disabled={answer.busy} onClick={decide(false)}>
           <X /> Reject
         </button>
-        <button type="button" className="primary" disabled={answer.busy} onClick={() => answer.run(true)}>
+        <button type="button" className="primary" disabled={answer.busy} onClick={decide(true)}>
           <Check /> Approve
         </button>
       </div>
