@@ -1,6 +1,7 @@
 """The shape of a group of settings, and of any annotation in one."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import cache, cached_property
 from itertools import pairwise
@@ -19,6 +20,9 @@ from levada.node.setting_types import Assembled, Sees, TextForm, Traced, Verbati
 from levada.problems import listing, suggest
 
 T = TypeVar("T")
+
+# Any text may come from a secret, so no type tells which should. A form offers the stored ones for these names.
+_SECRET_KEY = re.compile(r"\w+_ref|(\w+_)?(password|passphrase|secret)|token|bearer|hmac")
 
 
 class Group(Shape):
@@ -92,6 +96,8 @@ class Group(Shape):
         properties = {}
         for key, (field, shape) in self.fields.items():
             properties[key] = shape.schema() | ({"description": docs[field.name]} if field.name in docs else {})
+            if _SECRET_KEY.fullmatch(key):
+                properties[key]["x-secret"] = True
             if isinstance(field.default, str | int | float):
                 properties[key]["default"] = str(field.default) if isinstance(field.default, str) else field.default
         required = [key for key, (field, _) in self.fields.items() if field.required]

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from msgspec import Meta
 
@@ -53,6 +53,9 @@ class Assembled:
     """Base for a setting in which written text and data must be told apart, so that data stays data."""
 
     __slots__ = ()
+
+    language: ClassVar[str | None] = None
+    """For a form to give it an editor of several lines, such as "sql"."""
 
     @classmethod
     def assemble(cls, pieces: Sequence[str | Filled], folder: Path) -> Self:
@@ -165,6 +168,7 @@ Duration = Annotated[float, Meta(ge=0), TextForm(parse_duration, "a duration suc
 Rate = Annotated[float, Meta(gt=0), TextForm(parse_rate, "a rate such as 5/s or 100/min")]
 """Calls a second."""
 Code = Annotated[str, Verbatim()]
+PythonCode = Annotated[Code, Meta(extra_json_schema={"x-language": "python"})]
 NameList = Annotated[list[str], TextForm(_split_names, "a list of names, or names with commas between")]
 RowExpression = Annotated[Expression, Sees(("record",))]
 """An expression that applies to each row, as `record`."""

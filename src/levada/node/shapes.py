@@ -44,6 +44,10 @@ def misfit(shape: Shape, value: Any, trail: Trail, reading: Reading, hint: str |
     return reading.fault(trail, f"needs {name_of(trail)} to be {shape.expected}, not {describe(value)}", hint)
 
 
+def _names(shape: Shape) -> dict[str, Any]:
+    return {"x-names": list(shape.own_names)} if shape.own_names else {}
+
+
 class Scalar(Shape):
     def __init__(self, kind: Any, limits: msgspec.Meta | None) -> None:
         self.kind = kind
@@ -284,7 +288,7 @@ class Formula(Shape):
         return isinstance(value, str) or callable(value)
 
     def schema(self) -> dict[str, Any]:
-        return {"type": ["string", "boolean", "number"], "format": "expression"}
+        return {"type": ["string", "boolean", "number"], "format": "expression"} | _names(self)
 
 
 class Unfilled(Shape):
@@ -302,7 +306,7 @@ class Unfilled(Shape):
         return lambda _: template
 
     def schema(self) -> dict[str, Any]:
-        return {"type": "string"}
+        return {"type": "string", "x-language": "template"} | _names(self)
 
 
 class UnfilledWithin(Anything):
@@ -314,6 +318,9 @@ class UnfilledWithin(Anything):
 
     def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
         return lambda _: template
+
+    def schema(self) -> dict[str, Any]:
+        return _names(self)
 
 
 class Source(Shape):
@@ -360,7 +367,7 @@ class Assembly(Shape):
         return assemble
 
     def schema(self) -> dict[str, Any]:
-        return {"type": "string"}
+        return {"type": "string"} | ({"x-language": self.kind.language} if self.kind.language else {})
 
 
 def gather(parts: dict[str, Any]) -> Any:

@@ -31,6 +31,7 @@ class Sql(Assembled):
     """A query with standard quoting. A template stands for a value, for part of a quoted text, or for an IN list."""
 
     __slots__ = ("pieces",)
+    language = "sql"
 
     def __init__(self, pieces: Sequence[str | Filled]) -> None:
         self.pieces = pieces

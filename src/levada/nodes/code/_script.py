@@ -20,6 +20,7 @@ _DELIMITER = re.compile(r"""[ \t]*((?:\\.|'[^']*'|"[^"]*"|[^\s;&|<>()'"\\])+)"""
 
 class Script(Assembled):
     __slots__ = ("text", "variables")
+    language = "shell"
 
     def __init__(self, text: str, variables: dict[str, str]) -> None:
         self.text = text

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from levada.node import Code, Context, Data, Node, PositiveInt
+from levada.node import Context, Data, Node, PositiveInt, PythonCode
 from levada.streams.classes import StreamStep
 from levada.streams.stage import Stage
 from levada.workers import UserCode
@@ -14,7 +14,7 @@ from levada.workers import UserCode
 class StreamNode(Node):
     kind: ClassVar[type[StreamStep]]
 
-    code: Code | None = None
+    code: PythonCode | None = None
     """Python that defines the class or a plain function."""
     import_path: str | None = None
     """The class or function, as `module:name`, from the flow's folder."""

@@ -2,7 +2,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from levada.node import Code, Context, Data, Duration, Effect, Example, Iteration, Node, Outputs, PositiveInt
+from levada.node import Context, Data, Duration, Effect, Example, Iteration, Node, Outputs, PositiveInt, PythonCode
 from levada.nodes._code_body import CodeBody
 from levada.nodes._passes import Tally, Unit, as_items
 from levada.workers import UserCode
@@ -19,7 +19,7 @@ class BatchProcessor(Node, type="batch_processor"):
 
     batch_size: PositiveInt = 100
     """Items in a batch; the last may have fewer."""
-    batch_code: Code | None = None
+    batch_code: PythonCode | None = None
     """Python that defines `run(batch, batch_number)`, counting from 1. Without it, a batch is its own result."""
     max_concurrent: PositiveInt = 1
     """The most batches at once. Results keep their order."""

@@ -22,7 +22,7 @@ class SandboxedCode(Node, type="code", effect="pure"):
     `utils` has functions for dates, ids, hashes, base64 and grouping. What the code prints goes to the run's log.
     """
 
-    code: Code
+    code: Annotated[Code, Meta(extra_json_schema={"x-language-from": "language"})]
     """Defines `run(inputs, utils)` or exports a default function, which may be async."""
     language: Language = "javascript"
     """What the code is written in."""

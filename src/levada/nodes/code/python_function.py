@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from levada.node import Code, Context, Data, Effect, Example, Node
+from levada.node import Code, Context, Data, Effect, Example, Node, PythonCode
 from levada.nodes._calls import call_function
 from levada.workers import UserCode
 
@@ -13,7 +13,7 @@ class PythonFunction(Node, type="python_function"):
     any of those may be returned. The function may change its input. What it prints goes to the run's log.
     """
 
-    code: Code | None = None
+    code: PythonCode | None = None
     """Python that defines `run(input_data)`."""
     import_path: Code | None = None
     """`module:name`, looked for in the flow's folder first."""

@@ -1,9 +1,9 @@
 """`conditions`: tests written as a field, an operator and a value, for the nodes that branch and filter."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import UNSET
+from msgspec import UNSET, Meta
 
 from levada.data.values import as_text
 from levada.node import Node, Settings
@@ -12,7 +12,8 @@ from levada.nodes.control._operators import OPERATORS
 if TYPE_CHECKING:
     OperatorName = str
 else:
-    OperatorName = Literal[tuple(OPERATORS)]
+    _WITHOUT_VALUE = [name for name, operator in OPERATORS.items() if operator.read is None]
+    OperatorName = Annotated[Literal[tuple(OPERATORS)], Meta(extra_json_schema={"x-without-value": _WITHOUT_VALUE})]
 
 
 class Condition(Settings):

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from levada.data.lazy import loaded
 from levada.expressions import Environment
 from levada.node import (
-    Code,
     Context,
     Data,
     Effect,
@@ -19,6 +18,7 @@ from levada.node import (
     Node,
     Outputs,
     PositiveInt,
+    PythonCode,
     Sees,
 )
 from levada.node.context import Body
@@ -37,7 +37,7 @@ class Loop(Node, type="loop", effect="pure"):
 
     body_expression: ItemExpression | None = None
     """The result for an item, in place of a body."""
-    body_code: Code | None = None
+    body_code: PythonCode | None = None
     """Trusted Python that defines `run(item)` or `run(item, index)`, in place of a body. It is called as
     `python_function` calls its code."""
     pure: bool = False

@@ -5,7 +5,7 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any
 
-from levada.node import Code, Context, Example, Failure, Node, Rows, require
+from levada.node import Context, Example, Failure, Node, PythonCode, Rows, require
 from levada.nodes._calls import call_stoppably
 
 _FILE = "<expression>"
@@ -21,7 +21,7 @@ class PandasTransform(Node, type="pandas_transform", effect="pure"):
     index becomes columns, unless it is unnamed integers. The levels of a column's name are joined with `_`.
     """
 
-    expression: Code
+    expression: PythonCode
     """Trusted Python over `df` and `pd`, with no side effects. Its last line is the result."""
 
     ports = {"out": "The result, as rows."}
