@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NoReturn
 
 from levada.expressions import Environment, Missing
-from levada.flow.model import CheckedFlow, Edge, Feed, Graph
+from levada.flow.model import CheckedFlow, Edge, Feed, Graph, Step
 from levada.problems import Failure
 from levada.store import entries
 from levada.store.history import History
@@ -30,22 +30,29 @@ class HistoryWith(History):
 class Kept(Environment):
     """The names that a step saw, as far as the journal has them. Inputs are not stored, but follow from these."""
 
-    def __init__(self, flow: CheckedFlow, history: History, path: str) -> None:
+    def __init__(self, flow: CheckedFlow, history: History | None, path: str) -> None:
         self._ports: dict[str, dict[str, Any]] = {}
-        self._feeds: list[Feed] = []
+        self._levels: list[tuple[Graph, Step | None]] = []
+        """The graphs around the step, outermost first, each with its step that is on the path."""
         in_handler = path.startswith("on_failure.")
         scope = path[: path.index(".", len("on_failure.")) + 1] if in_handler else ""
-        self._variables = {"trigger": history.error if in_handler else history.input}
+        self._variables = {"trigger": history.error if in_handler else history.input} if history else {}
         graph: Graph | None = flow.on_failure if in_handler else flow.graph
+        scopes = history.scopes if history else {}
         parts: Iterator[str] = iter(path.removeprefix(scope).split("/"))
+        self._step: Step | None = None
         for step_id in parts:
-            self._ports |= {name: record.outputs or {} for name, record in history.scopes.get(scope, {}).items()}
-            step = graph.steps.get(step_id) if graph else None
-            self._feeds, graph = (step.feeds, step.body) if step else ([], None)
+            self._ports |= {name: record.outputs or {} for name, record in scopes.get(scope, {}).items()}
+            self._step = graph.steps.get(step_id) if graph else None
+            self._levels += [(graph, self._step)] if graph else []
+            graph = self._step.body if self._step else None
             scope += f"{step_id}/{next(parts, '')}/"
 
     def inputs(self) -> dict[str, Any]:
-        live = [feed for feed in self._feeds if all(map(self._is_live, feed.needs))]
+        return self._inputs_of(self._step) if self._step else {}
+
+    def _inputs_of(self, step: Step) -> dict[str, Any]:
+        live = [feed for feed in step.feeds if all(map(self._is_live, feed.needs))]
         return {feed.name: self._value_of(feed) for feed in live}
 
     def _is_live(self, edge: Edge) -> bool:
@@ -56,7 +63,7 @@ class Kept(Environment):
         if isinstance(feed.source, Edge):
             return self._ports[feed.source.step][feed.source.port or "out"]
         named = [self._ports[edge.step].get(edge.port or "out") for edge in feed.needs]
-        if unspooled := [value for value in named if isinstance(value, entries.Unspooled)]:
+        if unspooled := [value for value in named if isinstance(value, entries.Unspooled | Failure)]:
             return unspooled[0]
         try:
             return feed.source.evaluate(self)
