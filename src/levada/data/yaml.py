@@ -29,6 +29,7 @@ _WORDS: dict[str, Any] = {
 _BASED = re.compile(r"0x[0-9a-fA-F]+|0o[0-7]+")
 # YAML would read the postcode 00420 as 420.
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9]+")
+_NUMERIC = re.compile(r"[-+]?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?")
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {None, "!", *(_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
 
@@ -65,6 +66,7 @@ class Document:
         self.duplicates: list[Slip] = []
         self._values: dict[Trail, Any] = {}
         self._keys: dict[Trail, Any] = {}
+        self._ends: dict[Trail, Any] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._count = self._repeated = 0
         try:
@@ -87,6 +89,15 @@ class Document:
         if event is None:
             return self.span(trail[:-1], of_key=True) if trail else Span(0, 0, 0, 0)
         return _span(event)
+
+    def events(self, trail: Trail) -> tuple[Any, Any, Any]:
+        """The parser's events for a value that is written there: its key's or None, its first and its last."""
+        first = self._values[trail]
+        return self._keys.get(trail), first, self._ends.get(trail, first)
+
+    def trails(self) -> list[Trail]:
+        """Of all that is written, in its order. A merge has the key `<<`, and nothing is below an alias."""
+        return list(self._values)
 
     def _documents(self, events: Iterator[Any]) -> Any:
         next(events)
@@ -119,6 +130,8 @@ class Document:
             value = []
             while type(item := next(events)) is not yaml.SequenceEndEvent:
                 value.append(self._value(item, events, (*trail, len(value))))
+            if not self._is_data:
+                self._ends[trail] = item
         if event.anchor:
             self._anchors[event.anchor] = value, self._count - before
         return value
@@ -142,6 +155,8 @@ class Document:
                 raise Malformed("a key must be text; a value that starts with {{ needs quotes round it", _span(key))
             place = (*trail, key.value)
             value = self._value(next(events), events, place)
+            if not self._is_data:
+                self._keys[place] = key
             if key.value == "<<" and not key.style:
                 for other in value if isinstance(value, list) else [value]:
                     if not isinstance(other, dict):
@@ -152,10 +167,15 @@ class Document:
                 first = keys[key.value].start_mark.line + 1
                 self.duplicates.append(Slip(f'the key "{key.value}" is already given on line {first}', _span(key)))
             keys[key.value] = key
-            if not self._is_data:
-                self._keys[place] = key
             mapping[key.value] = value
+        if not self._is_data:
+            self._ends[trail] = key
         return merged | mapping
+
+
+def is_text_when_bare(text: str) -> bool:
+    """Whether it would not be taken for a number, a boolean or null."""
+    return text not in _WORDS and not _BASED.fullmatch(text) and not _NUMERIC.fullmatch(text)
 
 
 def _scalar(event: Any) -> Any:

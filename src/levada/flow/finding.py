@@ -9,7 +9,7 @@ from typing import Any
 
 from levada.data.disk import Stamp
 from levada.data.yaml import Malformed
-from levada.flow.load import MAX_FILE_BYTES, SUFFIXES, parse
+from levada.flow.load import LAYOUT_SUFFIX, MAX_FILE_BYTES, SUFFIXES, parse
 
 _FLOW_KEY = re.compile(r'^(steps|tests)\s*:|"steps"\s*:', re.MULTILINE)
 
@@ -41,7 +41,7 @@ def _name_in(path: Path, stamp: Stamp) -> object:
 
 def looks_like_flow(path: Path) -> bool:
     """A broken flow must count, or its tests would pass by being left out."""
-    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+    if path.name.endswith(LAYOUT_SUFFIX) or not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         return False
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "steps" not in text and "tests" not in text:
@@ -50,8 +50,10 @@ def looks_like_flow(path: Path) -> bool:
         written = parse(text, path).value
     except Malformed:
         return bool(_FLOW_KEY.search(text))
-    if not isinstance(written, dict):
-        return False
+    return isinstance(written, dict) and has_flow_keys(written)
+
+
+def has_flow_keys(written: dict[str, Any]) -> bool:
     steps, tests = written.get("steps"), written.get("tests")
     has_steps = isinstance(steps, dict) and (not steps or _any_has(steps.values(), "type"))
     return has_steps or (isinstance(tests, list) and _any_has(tests, "expect", "mock"))

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from levada.packages.package import Package
 
 SUFFIXES = (".yaml", ".yml", ".json")
+LAYOUT_SUFFIX = ".layout.json"
+"""Of the file beside a flow that says where the canvas draws its steps."""
 MAX_FILE_BYTES = 10_000_000
 UNBOUND = "<flow>"
 """In place of the variable in `file.py:flow`, for a flow that no other process can import."""
@@ -41,7 +43,7 @@ def load_file(path: str | os.PathLike[str]) -> CheckedFlow:
     file = Path(path)
     if not file.is_file() and not file.name.endswith(SUFFIXES):
         file = _file_named(file.name, file.parent) or file
-    return load_text(_read(file), file)
+    return load_text(read_flow(file), file)
 
 
 def _file_named(name: str, folder: Path) -> Path | None:
@@ -59,11 +61,12 @@ def split_python(path: str | os.PathLike[str]) -> tuple[Path, str | None] | None
     return (Path(os.path.abspath(found[1])), found[2]) if found else None
 
 
-def _read(file: Path) -> str:
+def read_flow(file: Path, verbatim: bool = False) -> str:
+    """With `verbatim`, the byte order mark and the line ends are left as they are."""
     try:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise Invalid(f"{file} is too large for a flow file: the limit is {MAX_FILE_BYTES:,} bytes")
-        return file.read_text(encoding="utf-8-sig")
+        return file.read_bytes().decode() if verbatim else file.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         near = suggest(file.name, (other.name for other in file.parent.glob("*.*")))
         raise Invalid([Problem(message=f"there is no file {file}", hint=near if near[-1] == "?" else None)]) from None
@@ -76,6 +79,14 @@ def _read(file: Path) -> str:
 
 def load_text(text: str, path: Path) -> CheckedFlow:
     """Check a flow as if `path` held this text. Raises `Invalid` with every problem."""
+    flow, report = examine(text, path)
+    if report.problems or flow is None:
+        raise Invalid(sorted(dict.fromkeys(report.problems), key=lambda problem: (problem.line, problem.column)))
+    return flow
+
+
+def examine(text: str, path: Path) -> tuple[CheckedFlow | None, Report]:
+    """What can be made of a text despite its problems. A flow that has any must not be run."""
     whole_path = Path(os.path.abspath(path))
     report = Report(whole_path, str(path), text)
     flow = None
@@ -87,9 +98,7 @@ def load_text(text: str, path: Path) -> CheckedFlow:
         for slip in document.duplicates:
             report.add(slip.message, slip.span, "remove or rename one")
         flow = _check(document.value, whole_path, text, Place(report, document))
-    if report.problems or flow is None:
-        raise Invalid(sorted(dict.fromkeys(report.problems), key=lambda problem: (problem.line, problem.column)))
-    return flow
+    return flow, report
 
 
 def _load_python(file: Path, variable: str | None) -> CheckedFlow:
@@ -97,7 +106,7 @@ def _load_python(file: Path, variable: str | None) -> CheckedFlow:
 
     if variable == UNBOUND:
         raise Invalid("the flow is in no variable at the top of a Python file, so it has no latest version")
-    drafts = drafts_of(file, _read(file))
+    drafts = drafts_of(file, read_flow(file))
     if variable is None and len(drafts) == 1:
         (variable,) = drafts
     if variable is None or variable not in drafts:
@@ -140,7 +149,11 @@ def parse(text: str, path: Path) -> Document:
 
         drafts = drafts_of(in_python[0], text.rpartition("\n")[0])
         return drafts[in_python[1] or min(drafts)].lines
-    return Document(_ESCAPE.sub(_join_halves, text) if path.suffix == ".json" else text)
+    return Document(json_as_yaml(text) if path.suffix == ".json" else text)
+
+
+def json_as_yaml(text: str) -> str:
+    return _ESCAPE.sub(_join_halves, text)
 
 
 def _digest(path: Path, text: str, packages: "tuple[Package, ...]") -> str:
@@ -186,6 +199,7 @@ def _check(written: Any, path: Path, text: str, place: Place) -> CheckedFlow | N
         input_schema=_input_schema(keys, place),
         warnings=place.report.warnings,
         packages=packages,
+        written=written,
     )
     uses = [use for use in reading.uses if use.trail[0] == "triggers"]
     place.faults(list(trigger_faults(keys.triggers, uses, flow.input_schema)))

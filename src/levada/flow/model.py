@@ -168,6 +168,8 @@ class CheckedFlow(NamedTuple):
     warnings: list[Problem]
     packages: "tuple[Package, ...]" = ()
     """Those that it names, and the installed ones that it uses. Its digest covers theirs."""
+    written: Any = None
+    """What its file says."""
 
     @property
     def initial_state(self) -> dict[str, Any]:

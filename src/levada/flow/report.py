@@ -18,6 +18,8 @@ class Report:
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
         """What is allowed, but is more likely a slip."""
+        self.trails: dict[Problem, Trail] = {}
+        """The keys that lead to each problem and warning that has such a place."""
         self._file = shown_as
         self._lines = text.split("\n")
 
@@ -61,6 +63,7 @@ class Place(NamedTuple):
     def problem(self, message: str, hint: str | None = None, *, on_key: bool = False, piece: str | None = None) -> None:
         span = self.document.span(self.trail, on_key)
         self.report.add(f"{self.subject} {message}", span, hint, self.step, piece)
+        self.report.trails[self.report.problems[-1]] = self.trail
 
     def warning(self, message: str, hint: str, *, on_key: bool = False) -> None:
         self.problem(message, hint, on_key=on_key)

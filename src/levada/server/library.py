@@ -49,6 +49,11 @@ class Library:
             time.sleep(SAVE_SECONDS)
             return self._take_in({path: version for path, version in changes.items() if version_of(path) == version})
 
+    def take(self, path: Path) -> None:
+        """Read a file at once, as it is known to be whole. Blocks."""
+        with self._lock:
+            self._take_in({str(path): version_of(str(path))})
+
     def _changes(self) -> dict[str, Version | None]:
         come, gone = self._listings.changes()
         self._data.drop(gone)
@@ -79,7 +84,7 @@ class Library:
                 del self._versions[path]
                 self._latest.pop(path, None)
             elif was_flow or path.endswith(PYTHON_SUFFIX) or looks_like_flow(Path(path)):
-                self._refuse_if_watched(path)
+                self.refuse_if_watched(path)
                 with noting_sources(self._sources.setdefault(path, {})):
                     self._latest[path] = load_file(path)
             else:
@@ -91,9 +96,9 @@ class Library:
         except Exception as error:  # One file must not take the others down.
             self._faults[path] = [Problem(message=f"the file cannot be loaded: {error}", file=path)]
 
-    def _refuse_if_watched(self, path: str) -> None:
+    def refuse_if_watched(self, path: str) -> None:
         """Whoever may put data in a watched folder must not be able to put a flow there."""
-        for flow in self._latest.values():
+        for flow in list(self._latest.values()):
             for folder in (trigger.file.path.folder for trigger in flow.keys.triggers if trigger.file):
                 if Path(path).is_relative_to(folder) and not flow.path.is_relative_to(folder):
                     message = f'the file is in a folder that the flow "{flow.name}" watches, and so is taken for data'

@@ -13,7 +13,7 @@ _REFUSALS = {
     400: "The body is not JSON.",
     401: "The token is missing or wrong.",
     404: "There is no such thing.",
-    409: "The run's status does not allow this.",
+    409: "The state of the run or the file does not allow this.",
     413: "The body is too large.",
     422: "A parameter or the body does not fit.",
     429: "Too many runs are waiting to start.",
