@@ -20,7 +20,7 @@ from levada.flow.model import CheckedFlow
 from levada.node import Node
 from levada.problems import Failure, Invalid
 from levada.store import entries
-from levada.store.history import History, LogLine
+from levada.store.history import History, LogLine, StepStatus
 from levada.store.journal import Committer, Journal
 from levada.store.masking import Mask
 from levada.store.runs import RunRow, RunStatus, new_run_id
@@ -45,6 +45,8 @@ class Engine:
         """Called when a run has ended, or has been left."""
         self.on_detach: Callable[[CheckedFlow], None] = lambda flow: None
         """Called before a step starts a run that it will not wait for."""
+        self.on_step_end: Callable[[StepRun, StepStatus, dict[str, Any] | None], None] | None = None
+        """Called with a step's status and error, while its scope still has its outputs."""
         self.stand_in: Callable[[StepRun, Node], dict[str, Any] | None] | None = None
         """Asked before each attempt. What it gives takes the place of the node's outputs."""
         self.stand_in_for_part: Callable[[StepRun, str, Any, bool], dict[str, Any] | None] | None = None

@@ -12,6 +12,7 @@ from levada.data.values import to_json
 from levada.engine.acknowledging import acknowledge
 from levada.engine.context import Parked
 from levada.engine.control import cancel_children
+from levada.engine.copies import Copies
 from levada.engine.failures import as_failure
 from levada.engine.recovery import Resumption
 from levada.engine.result import Question, Run, RunError
@@ -75,8 +76,10 @@ class ActiveRun:
         self.terms = terms
         """What a parent laid down: `depth`, and whether it has `secrets` and a `deadline`.
 
-        Or what a server did: whether it is `triggered`, when it was `scheduled_at`, and what its trigger `reached`.
+        Or what a server did: whether it is `triggered`, when it was `scheduled_at`, what its trigger `reached`, and
+        whether to `keep_tables`.
         """
+        self.copies = Copies(self) if terms.get("keep_tables") else None
         self.parent = parent
         self.output: Any = None
         self.past: dict[str, dict[str, StepRecord]] = {}
@@ -117,7 +120,7 @@ class ActiveRun:
             try:
                 await self._go()
             except asyncio.CancelledError:
-                self._stop()
+                await self._stop()
             if self.was_resumed and self.journal.row.ended_at:
                 # It may have ended before its steps got to the children that they had. The commit reports a bad store.
                 with suppress(Failure):
@@ -127,6 +130,8 @@ class ActiveRun:
                 await acknowledge(self, self.stored_keeps)
         except Unsaved as unsaved:
             self._end("failed", RunError(None, unsaved.failure.code, unsaved.failure.message))
+        if self.copies:
+            self.copies.abandon()
         steps = self.statuses()
         return Run(self.journal.row, self.flow.name, self.output, steps, self.questions, self.mask, self.spending)
 
@@ -150,6 +155,8 @@ class ActiveRun:
                 await self.current.go()
             except Failure as failure:
                 self.log(f"on_failure.{failure.step}", failure.message, "error")
+        if self.copies:
+            await self.copies.finish()
         self._end("failed", RunError(self.error["step"], self.error["code"], self.error["message"]))
 
     async def _succeed(self) -> None:
@@ -161,6 +168,8 @@ class ActiveRun:
             start = max(self.journal.row.created_at, self.reopened_at)
             async with self.deadline(start, self.flow.keys.timeout, "the run", is_durable=True):
                 output = await self.scope.go()
+        if self.copies:
+            await self.copies.finish()
         state = await next_state(self) if self.flow.keeps_state else {}
         self.journal.add(entries.FINISHED, output)
         self.output, self.journal.state = output, state
@@ -187,8 +196,11 @@ class ActiveRun:
             status=status, owner=None, wake_at=None, ended_at=self.clock.now(), error=to_json(error) if error else None
         )
 
-    def _stop(self) -> None:
+    async def _stop(self) -> None:
         """Only a wish to cancel ends a run. An event loop that is closing leaves it to be resumed."""
+        if self.copies and self.leaving:
+            with suppress(asyncio.CancelledError):
+                await self.copies.finish()
         if (self.cancelled or self.halted) and not self.leaving:
             self._end("cancelled")
         else:

@@ -115,6 +115,8 @@ class StepRun(StepContext):
         scope, step_id = self.scope, self.step.id
         scope.outputs[step_id] = outputs or {}
         if self.tables:
+            if self.run.copies:
+                self.run.copies.add(self)
             scope.open = scope.open or OpenSteps()
             scope.open.all.append(self)
             if not (is_computed(self.tables) or self.is_remade):
@@ -160,6 +162,8 @@ class StepRun(StepContext):
         if journal.add_end(scope.prefix, step_id, facts, scope.outputs.get(step_id), error):
             scope.lazy |= {step_id}
         scope.statuses[step_id] = status
+        if on_step_end := self.run.engine.on_step_end:
+            on_step_end(self, status, error)
         if self.is_writing:
             self.is_writing = False
             journal.flush()

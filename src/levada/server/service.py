@@ -122,6 +122,7 @@ class Service:
         caller: Callable[[Reply], object] | None = None,
         triggered: bool = True,
         reached: Any = None,
+        keep_tables: bool = False,
     ) -> Accepted:
         """Returns when the run is on the disk, or, with a `caller` and no `once`, as soon as it is active.
 
@@ -133,6 +134,8 @@ class Service:
             terms["scheduled_at"] = scheduled_at
         if reached:
             terms["reached"] = reached
+        if keep_tables:
+            terms["keep_tables"] = True
         if once is None:
             return await self._accept(flow, input, terms, None, caller)
         if first := await self._first(flow, once):

@@ -44,6 +44,8 @@ REPEATABLE = 12
 """the first slot (see `repeats`), and the scope and id of the step whose outputs go there; none for the input"""
 SPENT = 13
 """path, model, input tokens, output tokens"""
+COPIED = 14
+"""path, the step's started_at, port, a copy of its table or why there is none, the secrets that the rows may hold"""
 
 _SPOOLED_TABLE, _UNSPOOLED_TABLE, _ITEMS = range(codec.FIRST_FREE_EXTENSION, codec.FIRST_FREE_EXTENSION + 3)
 

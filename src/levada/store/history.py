@@ -12,6 +12,7 @@ from levada.data import codec
 from levada.data.items import Collector
 from levada.data.work import Work
 from levada.node.context import Iteration
+from levada.problems import Failure
 from levada.store import entries
 from levada.store.masking import Mask
 from levada.store.repeats import REPEAT, Repeats
@@ -110,6 +111,7 @@ class History:
         self.iterations: dict[str, Finished] = {}
         self.logs: deque[LogLine] = deque(maxlen=MOST_LOG_LINES)
         self.spending = Spending()
+        self._copies: dict[tuple[str, float], dict[str, Any]] = {}
         self.position = -1
         self._folder = runs.folder(run_id)
         self._met_lazy = False
@@ -129,6 +131,14 @@ class History:
     def steps(self) -> Iterator[tuple[str, StepRecord]]:
         """Each with its path."""
         return ((scope + name, record) for scope, known in self.scopes.items() for name, record in known.items())
+
+    def show_copies(self) -> None:
+        """Put the copies of tables in the outputs that lack them. That is for showing: no run may go on from it."""
+        for path, record in self.steps():
+            if record.status != "failed" and (copies := self._copies.get((path, record.started_at))):
+                kept = {port: value for port, value in (record.outputs or {}).items() if port not in record.unspooled}
+                shown = {port: Failure(copy) if isinstance(copy, str) else copy for port, copy in copies.items()}
+                record.outputs = (record.outputs or {}) | shown | kept
 
     def asking(self) -> dict[str, StepRecord]:
         """The steps that wait for a person, by the paths of their questions."""
@@ -160,6 +170,8 @@ class History:
                 self.logs.append(LogLine(*fields))
             case entries.SPENT:
                 self.spending.add(*fields)
+            case entries.COPIED:
+                self._copies.setdefault(fields[:2], {})[fields[2]] = fields[3]
             case entries.BEGUN:
                 (self.input, self.terms), self.input_is_lazy = fields, self._met_lazy
             case entries.ADMITTED:

@@ -70,13 +70,15 @@ async def start_run(
     name: str,
     body: Any,
     idempotency_key: Annotated[str, msgspec.Meta(min_length=1, max_length=255)] | None = None,
+    keep_tables: Annotated[bool, msgspec.Meta(description="Keep a copy of every step's tables, to look at.")] = False,
 ) -> RunId:
     """Start a run, with the body as its input.
 
     The run is on disk when this answers. A key that the flow has had before gets the run that it started then.
     """
     once = idempotency_key and f"api:{idempotency_key}"
-    accepted = await service.submit(find_flow(service, name), body, once=once, triggered=False)
+    flow = find_flow(service, name)
+    accepted = await service.submit(flow, body, once=once, triggered=False, keep_tables=keep_tables)
     return {"run_id": accepted.run_id}
 
 

@@ -57,13 +57,12 @@ def show_step(service: Service, run_id: str, step: str, offset: Offset = 0, limi
     """
     row = find_run(service, run_id)
     history = HistoryWith(service.store, run_id, step)
+    history.show_copies()
     status, record = _find_step(service, row, history, step)
 
-    def pages(values: dict[str, Any]) -> dict[str, Carried]:
-        return {name: _carried(value, slice(offset, offset + limit), history.mask) for name, value in values.items()}
-
+    page = slice(offset, offset + limit)
     try:
-        inputs = pages(Kept(stored_flow(service.store, row.digest), history, step).inputs())
+        inputs = pages(Kept(stored_flow(service.store, row.digest), history, step).inputs(), page, history.mask)
     except Invalid:
         inputs = None
     return {
@@ -72,9 +71,9 @@ def show_step(service: Service, run_id: str, step: str, offset: Offset = 0, limi
         "attempts": record.attempts,
         "started_at": datetime.fromtimestamp(record.started_at, UTC) if record.started_at else None,
         "ended_at": datetime.fromtimestamp(record.ended_at, UTC) if record.ended_at else None,
-        "error": masked(_within(record.error, limit, history.mask), history.mask),
+        "error": shown(record.error, limit, history.mask),
         "inputs": inputs,
-        "outputs": pages(record.outputs or {}),
+        "outputs": pages(record.outputs or {}, page, history.mask),
     }
 
 
@@ -82,6 +81,7 @@ def given_to(service: Service, run_id: str, step: str) -> tuple[StepRecord, dict
     """A step, and what fed each input. What was not kept is `Unspooled`, or the `Failure` that says why."""
     row = find_run(service, run_id)
     history = HistoryWith(service.store, run_id, step)
+    history.show_copies()
     _, record = _find_step(service, row, history, step)
     return record, Kept(stored_flow(service.store, row.digest), history, step).inputs()
 
@@ -94,21 +94,29 @@ def _find_step(service: Service, row: RunRow, history: History, step: str) -> tu
     return statuses[step], records.get(step, StepRecord())
 
 
-def _carried(value: Any, page: slice, mask: Mask) -> Carried:
+def pages(values: dict[str, Any], page: slice, mask: Mask) -> dict[str, Carried]:
+    return {name: carried(value, page, mask) for name, value in values.items()}
+
+
+def shown(value: Any, limit: int, mask: Mask) -> Any:
+    return masked(_within(value, limit, mask), mask)
+
+
+def carried(value: Any, page: slice, mask: Mask) -> Carried:
     if isinstance(value, entries.Unspooled | Failure):
         return {"kind": "not_kept", "reason": mask.hide(value.message) if isinstance(value, Failure) else _NOT_SPOOLED}
     is_list = isinstance(value, list | Lazy)
-    shown = masked(_within(list(value[page]) if is_list else value, page.stop - page.start, mask), mask)
+    part = shown(list(value[page]) if is_list else value, page.stop - page.start, mask)
     if isinstance(value, Table):
         columns = [Column(name=mask.hide(column.name), type=column.type) for column in value.columns]
-        return {"kind": "table", "value": shown, "total": len(value), "columns": columns}
-    return {"kind": "list", "value": shown, "total": len(value)} if is_list else {"kind": "value", "value": shown}
+        return {"kind": "table", "value": part, "total": len(value), "columns": columns}
+    return {"kind": "list", "value": part, "total": len(value)} if is_list else {"kind": "value", "value": part}
 
 
 def _within(value: Any, limit: int, mask: Mask) -> Any:
     """A table inside a value is shown as a port's is, by its first rows."""
     if isinstance(value, Lazy | entries.Unspooled):
-        return _carried(value, slice(0, limit), mask)
+        return carried(value, slice(0, limit), mask)
     if isinstance(value, dict):
         return {key: _within(part, limit, mask) for key, part in value.items()}
     return [_within(part, limit, mask) for part in value] if isinstance(value, list) else value
