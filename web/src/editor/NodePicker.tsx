@@ -6,10 +6,16 @@ import { Awaiting, Empty } from "../ui/states";
 import { search } from "./searching";
 import "./picker.css";
 
+/** What most flows are made of comes first. */
+const LEADING = ["control", "data", "files"];
+
 export function NodePicker({ onPick, onClose }: { onPick: (node: NodeEntry) => void; onClose: () => void }) {
   const nodes = [...useNodes().values()];
   const [{ query, category, active }, setChoice] = useState({ query: "", category: "", active: 0 });
-  const byCategory = Map.groupBy(nodes, (node) => node.category);
+  const byCategory = Map.groupBy(
+    nodes.toSorted((one, other) => rank(one) - rank(other)),
+    (node) => node.category,
+  );
   const found = search(byCategory.get(category) ?? [...byCategory.values()].flat(), query);
   const list = useId();
   useEffect(() => {
@@ -60,6 +66,10 @@ export function NodePicker({ onPick, onClose }: { onPick: (node: NodeEntry) => v
       </div>
     </Dialog>
   );
+}
+
+function rank({ category }: NodeEntry): number {
+  return [...LEADING, category].indexOf(category);
 }
 
 function Option(props: { id: string; node: NodeEntry; isActive: boolean; onPick: (node: NodeEntry) => void }) {

@@ -1,4 +1,4 @@
-import { FileCode2, History, Keyboard, Network, Play, Plus, Redo2, Undo2 } from "lucide-react";
+import { FileCode2, History, Keyboard, LifeBuoy, Network, Play, Plus, Redo2, Undo2 } from "lucide-react";
 import { Link } from "wouter";
 import { useStore } from "zustand";
 import { links } from "../links";
@@ -26,6 +26,7 @@ export function Toolbar(props: { editor: Editor; actions: Actions; commands: Com
           <IconButton icon={Undo2} label="Undo" disabled={!past.length} onClick={() => undo(editor)} />
           <IconButton icon={Redo2} label="Redo" disabled={!future.length} onClick={() => redo(editor)} />
           <IconButton icon={Network} label="Lay out the steps" onClick={actions.arrange} />
+          <IconButton icon={LifeBuoy} label="Add a step for when the flow fails" onClick={commands.addOnFailure} />
         </>
       )}
       <IconButton icon={FileCode2} label="Show the source" onClick={() => commands.show("source")} />

@@ -39,7 +39,7 @@ function changedField(before: Json | undefined, after: Json | undefined): string
 
 function added({ sheet, outline }: EditorState, node: NodeEntry, { within = "", position, from }: Partial<Adding>) {
   const [next, path] = edits.add(sheet, within, node.type, position);
-  const [first] = node.inputs;
+  const first = node.inputs.find(({ required }) => required);
   const takes = { inputs: node.inputs, takes_many: false };
   const edge = from && { source: from.step, port: from.port, target: path, input: first?.name ?? "in" };
   const document = edge ? connect(next.document, outline, { ...edge, kind: "data" }, takes) : next.document;

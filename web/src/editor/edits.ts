@@ -154,7 +154,9 @@ function clearance(positions: Positions, first: Point | undefined): number {
 
 export function duplicate(sheet: Sheet, paths: StepPath[], nodes: Nodes): [Sheet, StepPath[]] {
   const copies: StepPath[] = [];
-  for (const [scope, group] of Map.groupBy(outermost(sheet.document, paths), scopeOf)) {
+  const originals = outermost(sheet.document, paths);
+  for (const scope of new Set(originals.map(scopeOf))) {
+    const group = originals.filter((path) => scopeOf(path) === scope);
     const [pasted, added] = paste(sheet, scope, copy(sheet, group), nodes);
     sheet = pasted;
     copies.push(...added);

@@ -84,5 +84,7 @@ export function redo(editor: Editor): void {
 export function adopt(editor: Editor, disk: FlowFile, make = (theirs: Sheet) => theirs): void {
   const saved = sheetOf(disk, editor.getState().saved.identities);
   change(editor, make(saved));
+  // A text that could not be parsed had no steps to go back to.
+  if (!editor.getState().disk.document) editor.setState(({ past }) => ({ past: past.slice(0, -1) }));
   editor.setState({ disk, saved, outline: disk.outline, newer: undefined, isMerging: false });
 }

@@ -2,7 +2,7 @@
 
 import { useState } from "react";
 import type { Adding } from "../graph/Graph";
-import { scopeOf, stepAt } from "../flow/steps";
+import { ON_FAILURE, scopeOf, stepAt } from "../flow/steps";
 import { TRIGGER } from "../graph/edges";
 import { toast } from "../ui/toast";
 import type { Actions } from "./actions";
@@ -24,6 +24,7 @@ function nextPlace({ sheet, selection, outline }: EditorState): Partial<Adding> 
 export function useCommands(editor: Editor, actions: Actions, isEditable: boolean) {
   const [overlay, show] = useState<Overlay>();
   const add = () => show({ adding: nextPlace(editor.getState()) });
+  const addOnFailure = () => show({ adding: { within: ON_FAILURE, from: { step: TRIGGER, port: "out" } } });
   /** A field that is applied when it is left, such as a step's id, counts too. */
   function saveAll() {
     const focused = document.activeElement as HTMLElement | null;
@@ -63,7 +64,7 @@ export function useCommands(editor: Editor, actions: Actions, isEditable: boolea
     },
     ...(isEditable && { remove: actions.remove, paste: actions.paste }),
   });
-  return { overlay, show, add, run, save: saveAll, shortcuts };
+  return { overlay, show, add, addOnFailure, run, save: saveAll, shortcuts };
 }
 
 export type Commands = ReturnType<typeof useCommands>;
