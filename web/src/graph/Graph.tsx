@@ -7,11 +7,12 @@ import type { Card } from "./cards";
 import { categoryOf } from "./categories";
 import { FACES } from "./faces";
 import "./graph.css";
-import { GRID } from "./layout";
+import "./wiring.css";
+import { GRID } from "./measures";
 import type { GraphProps } from "./props";
 import { useDrawing } from "./useDrawing";
 import { useSelecting } from "./useSelecting";
-import { FIT, useView } from "./useView";
+import { firstFit, useView } from "./useView";
 import { useWiring } from "./useWiring";
 import { WireLine } from "./WireLine";
 import { Zoom } from "./Zoom";
@@ -43,6 +44,7 @@ function Pane(props: GraphProps) {
   const pane = useRef<HTMLDivElement>(null);
   const [dragged, setDragged] = useState<Positions>();
   const drawing = useDrawing(props, dragged);
+  const [fit] = useState(() => firstFit(drawing.cards));
   const { selectSteps, selectEdge, clickCard, boxing } = useSelecting(props, drawing);
   const { addAfter, onConnectEnd, onDoubleClick } = useWiring(props, drawing);
   useView(pane, drawing.placed, selection.steps.length === 1 ? selection.steps[0] : undefined);
@@ -88,7 +90,7 @@ function Pane(props: GraphProps) {
           minZoom={0.05}
           maxZoom={2}
           fitView
-          fitViewOptions={FIT}
+          fitViewOptions={fit}
         >
           <Background gap={20} size={1.4} />
           <Zoom />

@@ -27,10 +27,10 @@ export function Sockets({
   isConnectable: boolean;
 }) {
   const { addAfter } = use(Actions);
+  const leadsOn = sockets.some(({ role, isWired }) => role === "port" && isWired);
   return sockets.map((socket) => {
     const { id, role, name, x, y, isWired } = socket;
-    const isAlone = sockets.filter((other) => other.role === role).length === 1;
-    const isNamed = !isAlone || id === "variable" || (name !== "in" && name !== "out");
+    const isNamed = role === "variable" || (id !== "in:in" && id !== "out:out");
     const offersStep = addAfter && !isWired && (role === "port" || role === "variable");
     return (
       <div
@@ -40,7 +40,7 @@ export function Sockets({
         data-role={role}
         data-wired={isWired}
         data-error={id === "out:error"}
-        data-named={isNamed}
+        data-quiet={role === "port" && leadsOn}
       >
         <Handle id={id} {...SIDES[role]} isConnectable={isConnectable} title={hintOf(socket)} />
         {isNamed && <span className="graph-name clipped">{name}</span>}

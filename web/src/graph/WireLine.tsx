@@ -1,14 +1,25 @@
-import { BaseEdge, type EdgeProps, getBezierPath, getSmoothStepPath, Position } from "@xyflow/react";
+import { BaseEdge, type EdgeProps, getBezierPath, getSmoothStepPath } from "@xyflow/react";
 import { X } from "lucide-react";
 import { use } from "react";
 import { Actions } from "./actions";
+import { pathThrough } from "./routes";
 import type { Wire } from "./wires";
+
+function courseOf(wire: EdgeProps<Wire>) {
+  const [start, end] = [
+    { x: wire.sourceX, y: wire.sourceY },
+    { x: wire.targetX, y: wire.targetY },
+  ];
+  const lane = wire.data?.lane;
+  // A lane is found again only once a drag has ended.
+  if (lane && start.x + lane.right < end.x) return pathThrough(start, lane, end);
+  return end.x < start.x - 20 ? getSmoothStepPath({ ...wire, borderRadius: 16 }) : getBezierPath(wire);
+}
 
 export function WireLine(props: EdgeProps<Wire>) {
   const { disconnect } = use(Actions);
   const edge = props.data?.edge;
-  const goesBack = props.targetX < props.sourceX - 20 && props.targetPosition === Position.Left;
-  const [path, x, y] = goesBack ? getSmoothStepPath({ ...props, borderRadius: 16 }) : getBezierPath(props);
+  const [path, x, y] = courseOf(props);
   const look = edge ? (edge.input ? "data" : edge.kind) : "start";
   return (
     <g className="graph-wire" data-look={look} data-error={edge?.port === "error"}>

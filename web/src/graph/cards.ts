@@ -5,7 +5,8 @@ import type { FlowDocument, Outline, Problem, StepPath } from "../api/drafts";
 import type { Positions } from "../api/files";
 import type { StepStatus } from "../api/status";
 import { idOf, scopeOf } from "../flow/steps";
-import { INSET, type Shape, sizeOf, type Socket, socketsOf } from "./shapes";
+import { INSET } from "./measures";
+import { type Shape, sizeOf, type Socket, socketsOf } from "./shapes";
 import { type Start, startsOf } from "./starts";
 import type { Wire } from "./wires";
 
@@ -27,7 +28,7 @@ export type Card = Node<Face, Shape["kind"]>;
 
 export const SIDES: Record<Socket["role"], Pick<NodeHandle, "type" | "position">> = {
   input: { type: "target", position: Position.Left },
-  after: { type: "target", position: Position.Top },
+  after: { type: "target", position: Position.Left },
   port: { type: "source", position: Position.Right },
   variable: { type: "source", position: Position.Right },
   "spare-error": { type: "source", position: Position.Bottom },

@@ -40,7 +40,7 @@ function Heading({ icon: Icon, title, caption }: { icon: LucideIcon; title: stri
         <Icon />
       </span>
       <div className="grow">
-        <div className="graph-title clipped">{title}</div>
+        <div className="graph-title">{title}</div>
         <div className="graph-caption clipped">{caption}</div>
       </div>
     </div>

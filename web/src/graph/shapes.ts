@@ -4,19 +4,12 @@ import type { FlowDocument, Outline, StepDocument, StepPath } from "../api/draft
 import type { Positions } from "../api/files";
 import { allSteps, ON_FAILURE, scopeOf, stepsIn } from "../flow/steps";
 import { type Edge, TRIGGER, variableOf } from "./edges";
+import { type Box, CARD, FRAME, INSET, ROW_HEIGHT, type Size } from "./measures";
 import { startsOf } from "./starts";
 
-export const CARD = { width: 200, height: 60 };
-/** Between a frame's border and the steps within. */
-export const INSET = { left: 100, top: 80, right: 70, bottom: 30 };
-const FRAME = { width: 260, height: 130, header: 50 };
-const PORT_PITCH = 30;
 const START_HEIGHT = 40;
-
-export interface Size {
-  width: number;
-  height: number;
-}
+/** For the names of ports, at the right of a frame. */
+const NAMES_WIDTH = 60;
 
 export interface Shape {
   path: StepPath;
@@ -49,6 +42,7 @@ function stepShape(path: StepPath, step: StepDocument, outline: Outline, into: E
   const ports = [...new Set([...offered, ...outOf.map((edge) => edge.port)])];
   const isLoop = known?.takes_body || step.steps !== undefined;
   const base = isLoop ? FRAME : CARD;
+  const rows = Math.max(inputs.filter((name) => name !== "in").length, ports.filter((name) => name !== "out").length);
   return {
     path,
     kind: isLoop ? "loop" : "step",
@@ -56,7 +50,7 @@ function stepShape(path: StepPath, step: StepDocument, outline: Outline, into: E
     inputs: inputs.length ? inputs : ["in"],
     ports,
     variable: isLoop ? variableOf(step) : undefined,
-    least: { width: base.width, height: Math.max(base.height, PORT_PITCH * Math.max(inputs.length, ports.length)) },
+    least: { width: base.width, height: Math.max(base.height, CARD.height + (rows && rows * ROW_HEIGHT + 5)) },
     children: [],
   };
 }
@@ -85,35 +79,43 @@ export function sizeOf(shape: Shape, positions: Positions): Size {
   for (const child of shape.children) {
     const { x, y } = positions[child.path] ?? { x: INSET.left, y: INSET.top };
     const size = sizeOf(child, positions);
-    width = Math.max(width, x + size.width + INSET.right);
+    width = Math.max(width, x + size.width + INSET.right + (shape.ports.length > 1 ? NAMES_WIDTH : 0));
     height = Math.max(height, y + size.height + INSET.bottom);
   }
   return { width, height };
 }
 
-/** The height at which wires pass through a shape. */
-export function axisOf(shape: Shape, { height }: Size): number {
-  return (height + (shape.variable ? FRAME.header : 0)) / 2;
+/** The main input and port are level with the heading, and each other has a row beneath it. */
+function heightOf(name: string, all: string[], main: string): number {
+  const row = all.filter((other) => other !== main).indexOf(name);
+  return name === main ? CARD.height / 2 : CARD.height + 15 + row * ROW_HEIGHT;
 }
 
-export function socketsOf(shape: Shape, size: Size): Socket[] {
-  const axis = axisOf(shape, size);
-  const spread = (at: number, all: string[]) => axis + (at - (all.length - 1) / 2) * PORT_PITCH;
-  const sockets: Socket[] = [
-    ...shape.inputs.map((name, at, all) => ({ id: `in:${name}`, role: "input", name, x: 0, y: spread(at, all) })),
-    ...shape.ports.map((name, at, all) => ({
-      id: `out:${name}`,
-      role: "port",
-      name,
-      x: size.width,
-      y: spread(at, all),
-    })),
-  ] as Socket[];
-  if (shape.variable) sockets.push({ id: "variable", role: "variable", name: shape.variable, x: 64, y: axis });
-  if (shape.kind === "trigger" || shape.kind === "failure") return sockets;
-  sockets.push({ id: "after", role: "after", name: "after", x: 30, y: 0 });
-  if (!shape.ports.includes("error")) {
-    sockets.push({ id: "out:error", role: "spare-error", name: "error", x: size.width - 30, y: size.height });
-  }
+export function socketsOf({ kind, inputs, ports, variable }: Shape, { width, height }: Size): Socket[] {
+  if (kind === "trigger") return [{ id: "out:out", role: "port", name: "out", x: width, y: height / 2 }];
+  const sockets: Socket[] = [];
+  for (const name of inputs)
+    sockets.push({ id: `in:${name}`, role: "input", name, x: 0, y: heightOf(name, inputs, "in") });
+  for (const name of ports)
+    sockets.push({ id: `out:${name}`, role: "port", name, x: width, y: heightOf(name, ports, "out") });
+  if (variable)
+    sockets.push({ id: "variable", role: "variable", name: variable, x: 68, y: INSET.top + CARD.height / 2 });
+  if (kind === "failure") return sockets;
+  sockets.push({ id: "after", role: "after", name: "after", x: 0, y: inputs.includes("in") ? 50 : CARD.height / 2 });
+  if (!ports.includes("error"))
+    sockets.push({ id: "out:error", role: "spare-error", name: "error", x: width - 30, y: height });
   return sockets;
+}
+
+/** Within its shape. */
+export function socketAt(shape: Shape, id: string | null | undefined, positions: Positions): { x: number; y: number } {
+  return socketsOf(shape, sizeOf(shape, positions)).find((socket) => socket.id === id) ?? { x: 0, y: CARD.height / 2 };
+}
+
+/** Within their scope. One that has no place yet has no box. */
+export function boxesOf(shapes: Shape[], positions: Positions): Box[] {
+  return shapes.flatMap((shape) => {
+    const position = positions[shape.path];
+    return position ? [{ ...position, ...sizeOf(shape, positions) }] : [];
+  });
 }

@@ -8,7 +8,7 @@ import { type Edge, edgesOf, keyOf } from "./edges";
 import { place } from "./layout";
 import type { GraphProps } from "./props";
 import { shapesOf } from "./shapes";
-import { wiresOf } from "./wires";
+import { routed, wiresOf } from "./wires";
 
 /** How an edge fared in a run, as far as the steps at its ends tell. */
 function fateOf(edge: Edge | undefined, target: StepStatus | undefined): string | undefined {
@@ -21,8 +21,9 @@ export function useDrawing({ document, outline, positions, statuses, selection }
   const still = useMemo(() => {
     const edges = edgesOf(document, outline);
     const shapes = shapesOf(document, outline, edges);
-    const placed = place(shapes, edges, positions);
-    const wires = wiresOf(shapes, edges);
+    const straight = wiresOf(shapes, edges);
+    const placed = place(shapes, straight, positions);
+    const wires = routed(straight, shapes, placed);
     return { edges, shapes, placed, wires, cards: cardsOf(document, outline, shapes, wires, placed) };
   }, [document, outline, positions]);
 

@@ -1,15 +1,27 @@
 /** Keeps what matters in sight. */
 
-import { useReactFlow } from "@xyflow/react";
+import { type FitViewOptions, useReactFlow } from "@xyflow/react";
 import { type RefObject, useEffect, useEffectEvent, useRef } from "react";
 import type { StepPath } from "../api/drafts";
 import type { Positions } from "../api/files";
+import type { Card } from "./cards";
 
 export const FIT = { padding: "64px", maxZoom: 1 } as const;
 export const GLIDE = { duration: 200, interpolate: "linear" } as const;
 const MARGIN = 24;
 /** To the right of a card, for its ports' names and buttons. */
 const PORTS_WIDTH = 110;
+
+/** A flow that is wider could not be read if it were shown whole. */
+const WIDEST_FIT = 2800;
+
+/** The whole flow, or the start of a long one. */
+export function firstFit(cards: Card[]): FitViewOptions {
+  const outer = cards.filter((card) => !card.parentId);
+  const left = Math.min(...outer.map((card) => card.position.x));
+  const within = (width: number) => outer.filter((card) => card.position.x - left < width);
+  return within(WIDEST_FIT).length === outer.length ? FIT : { ...FIT, nodes: within(WIDEST_FIT / 2) };
+}
 
 /** How far to move a span for it to lie within a length. Its start wins if it cannot. */
 function shift(start: number, span: number, length: number): number {
@@ -38,10 +50,19 @@ export function useView(pane: RefObject<HTMLElement | null>, positions: Position
   });
   // An observer reports once at its start too, by when React Flow has the cards of this render.
   useEffect(() => {
-    const observer = new ResizeObserver(() => reveal());
-    observer.observe(pane.current as HTMLElement);
+    const element = pane.current as HTMLElement;
+    let height = element.clientHeight;
+    const observer = new ResizeObserver(() => {
+      // When a panel opens below, what was in the middle stays in the middle.
+      const view = flow.getViewport();
+      if (element.clientHeight !== height)
+        void flow.setViewport({ ...view, y: view.y + (element.clientHeight - height) / 2 });
+      height = element.clientHeight;
+      reveal();
+    });
+    observer.observe(element);
     return () => observer.disconnect();
-  }, [pane, focus]);
+  }, [flow, pane, focus]);
 
   const shown = useRef(positions);
   useEffect(() => {

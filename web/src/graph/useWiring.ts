@@ -3,9 +3,10 @@
 import { type FinalConnectionState, useReactFlow, type XYPosition } from "@xyflow/react";
 import type { StepPath } from "../api/drafts";
 import { scopeOf } from "../flow/steps";
-import { freePlace, GAP, snap } from "./layout";
+import { freePlace } from "./layout";
+import { CARD, GAP, INSET, snap } from "./measures";
 import type { GraphProps } from "./props";
-import { CARD, INSET, type Shape, sizeOf, socketsOf } from "./shapes";
+import { boxesOf, type Shape, sizeOf, socketAt } from "./shapes";
 import type { Drawing } from "./useDrawing";
 import { sourceAt } from "./wires";
 
@@ -26,9 +27,10 @@ export function useWiring({ onAdd, onConnect }: GraphProps, { shapes, placed, ed
   function add(scope: StepPath, x: number, middle: number, start?: End) {
     const y = middle - CARD.height / 2;
     const wanted = scope ? { x: Math.max(x, INSET.left), y: Math.max(y, INSET.top) } : { x, y };
-    const taken = [...shapes.values()]
-      .filter((shape) => scopeOf(shape.path) === scope)
-      .map((shape) => ({ x: 0, y: 0, ...placed[shape.path], ...sizeOf(shape, placed) }));
+    const taken = boxesOf(
+      [...shapes.values()].filter((shape) => scopeOf(shape.path) === scope),
+      placed,
+    );
     const position = freePlace({ x: snap(wanted.x), y: snap(wanted.y), ...CARD }, taken);
     const from = start && sourceAt(...start);
     onAdd?.({ position, within: scope || undefined, from: from && { step: from.source, port: from.port } });
@@ -43,12 +45,9 @@ export function useWiring({ onAdd, onConnect }: GraphProps, { shapes, placed, ed
   function addAfter(path: StepPath, handle: string) {
     const shape = shapes.get(path) as Shape;
     if (handle === "variable") return add(path, 0, 0, [shape, handle]);
-    const size = sizeOf(shape, placed);
     const { x = 0, y = 0 } = placed[path] ?? {};
-    const socket = socketsOf(shape, size).find(({ id }) => id === handle)?.y ?? 0;
-    // Branches fan out, each far enough from the next for a card.
-    const fan = (shape.ports.indexOf(handle.slice("out:".length)) - (shape.ports.length - 1) / 2) * 70;
-    add(scopeOf(path), x + size.width + GAP.x + (shape.ports.length > 1 ? 40 : 0), y + socket + fan, [shape, handle]);
+    const socket = socketAt(shape, handle, placed);
+    add(scopeOf(path), x + socket.x + GAP.x, y + socket.y, [shape, handle]);
   }
 
   function connect(start: End, [{ path: target }, handle]: End) {

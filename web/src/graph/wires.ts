@@ -2,12 +2,14 @@
 
 import type { Edge as FlowEdge } from "@xyflow/react";
 import type { StepPath } from "../api/drafts";
+import type { Positions } from "../api/files";
 import { isWithin, ON_FAILURE, pathIn, scopeOf } from "../flow/steps";
 import { type Edge, keyOf, TRIGGER } from "./edges";
-import type { Shape } from "./shapes";
+import { type Lane, laneFor } from "./routes";
+import { boxesOf, type Shape, socketAt } from "./shapes";
 
 /** One without an edge only shows that a step waits for nothing. */
-export type Wire = FlowEdge<{ edge?: Edge; isImplied?: boolean }, "wire">;
+export type Wire = FlowEdge<{ edge?: Edge; isImplied?: boolean; lane?: Lane }, "wire">;
 
 type Shapes = Map<StepPath, Shape>;
 
@@ -45,7 +47,8 @@ function describe({ source, port, target, input, kind }: Edge): string {
 
 export function wiresOf(shapes: Shapes, edges: Edge[]): Wire[] {
   const into = Map.groupBy(edges, (edge) => edge.target);
-  const inputOf = (path: StepPath, name = "") => `in:${name || shapes.get(path)?.inputs[0]}`;
+  const inputOf = (path: StepPath, name = "") =>
+    name || shapes.get(path)?.inputs.includes("in") ? `in:${name || "in"}` : "after";
   const wires = edges.map((edge): Wire => {
     const isBesideData = edge.kind === "after" && into.get(edge.target)?.some((other) => other.input);
     return {
@@ -67,4 +70,24 @@ export function wiresOf(shapes: Shapes, edges: Edge[]): Wire[] {
     wires.push({ id: target, type: "wire", ...start, target, targetHandle: inputOf(target), data: {}, ...inert });
   }
   return wires;
+}
+
+/** With a lane for each wire that would pass behind a card of its scope. */
+export function routed(wires: Wire[], shapes: Shapes, positions: Positions): Wire[] {
+  const scopes = Map.groupBy(shapes.values(), (shape) => scopeOf(shape.path));
+  const boxes = new Map([...scopes].map(([scope, members]) => [scope, boxesOf(members, positions)]));
+  function pointOf(path: StepPath, handle: string | null | undefined) {
+    const [corner, socket] = [positions[path], socketAt(shapes.get(path) as Shape, handle, positions)];
+    return { x: (corner?.x ?? 0) + socket.x, y: (corner?.y ?? 0) + socket.y };
+  }
+  return wires.map((wire) => {
+    const scope = scopeOf(wire.target);
+    const isFromFrame = wire.source === scope;
+    if (!shapes.has(wire.source) || (!isFromFrame && scopeOf(wire.source) !== scope)) return wire;
+    const start = isFromFrame
+      ? socketAt(shapes.get(scope) as Shape, wire.sourceHandle, positions)
+      : pointOf(wire.source, wire.sourceHandle);
+    const lane = laneFor(start, pointOf(wire.target, wire.targetHandle), boxes.get(scope) ?? []);
+    return lane ? { ...wire, data: { ...wire.data, lane } } : wire;
+  });
 }
