@@ -175,5 +175,6 @@ def _sketch(part: Any, schema: dict[str, Any], made: dict[int, Any]) -> Any:
             sketches.append([_sketch(part["items"], schema, made)])
         sketches.append(_OF_TYPE.get(str(part.get("type"))))
         fields = {key: value for each in sketches if isinstance(each, dict) for key, value in each.items()}
-        made[id(part)] = fields or next((each for each in sketches if each is not None), None)
+        first = next((each for each in sketches if each is not None), None)
+        made[id(part)] = fields or first
     return made[id(part)]

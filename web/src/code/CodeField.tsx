@@ -48,15 +48,15 @@ export function CodeField(props: CodeFieldProps) {
     // Otherwise an edit would turn the value's carriage returns into line feeds.
     const lineEnds = doc.includes("\r") ? EditorState.lineSeparator.of("\n") : [];
     const extensions = [basics, lineEnds, report, manner.of([]), syntax.of([])];
-    const made = (view.current = new EditorView({ doc, extensions, parent: parent.current! }));
+    const made = (view.current = new EditorView({ doc, extensions, parent: parent.current ?? undefined }));
     return () => made.destroy();
   }, []);
 
   useLayoutEffect(() => {
-    const { state } = view.current!;
-    if (state.sliceDoc() === value) return;
+    const state = view.current?.state;
+    if (!state || state.sliceDoc() === value) return;
     const annotations = [Transaction.remote.of(true), Transaction.addToHistory.of(false)];
-    view.current!.dispatch({ changes: { from: 0, to: state.doc.length, insert: value }, annotations });
+    view.current?.dispatch({ changes: { from: 0, to: state.doc.length, insert: value }, annotations });
   }, [value]);
 
   useLayoutEffect(() => {
@@ -66,13 +66,13 @@ export function CodeField(props: CodeFieldProps) {
       behaviour({ label, language, multiline, readOnly, hint: placeholder }),
       completing ? EditorState.languageData.of(() => data) : [],
     ]);
-    view.current!.dispatch({ effects });
+    view.current?.dispatch({ effects });
   }, [label, language, multiline, readOnly, placeholder]);
 
   useLayoutEffect(() => {
     let isWanted = true;
     LANGUAGES[language]().then(
-      (pack) => isWanted && view.current!.dispatch({ effects: syntax.reconfigure(pack) }),
+      (pack) => isWanted && view.current?.dispatch({ effects: syntax.reconfigure(pack) }),
       () => toast(`The colours for ${language} could not be loaded. Is the server still running?`),
     );
     return () => {

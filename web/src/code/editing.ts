@@ -22,7 +22,11 @@ const look = EditorView.theme({
     background: "var(--panel)",
     boxShadow: "var(--shadow)",
   },
-  ".cm-tooltip.cm-tooltip-autocomplete > ul": { maxWidth: "420px", maxHeight: "208px", font: "12.5px/20px var(--mono)" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul": {
+    maxWidth: "420px",
+    maxHeight: "208px",
+    font: "12.5px/20px var(--mono)",
+  },
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li": { padding: "3px 8px", lineHeight: "inherit" },
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li[aria-selected]": {
     background: "color-mix(in srgb, var(--accent) 18%, var(--panel))",

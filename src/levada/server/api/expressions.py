@@ -18,7 +18,7 @@ from levada.expressions.calls import GUARDS
 from levada.problems import Failure
 from levada.server.api.routes import Routes
 from levada.server.api.runs import find_run
-from levada.server.drafts import lenient
+from levada.server.drafts import Draft, lenient
 from levada.server.samples import NoSample, Sampled
 from levada.server.service import Service
 from levada.store.runs import RunRow
@@ -30,13 +30,12 @@ LONGEST_PREVIEW = 500
 MOST_FIELDS = 1000
 ROWS_LOOKED_AT = 100
 
+StepPath = Annotated[str, msgspec.Meta(pattern="^[^.]*$", description="Such as `each/send`; `each/` for its output.")]
 _T = TypeVar("_T")
 
 
-class Standpoint(msgspec.Struct, forbid_unknown_fields=True):
-    file: str
-    document: dict[str, Any]
-    path: Annotated[str | None, msgspec.Meta(description="A step; `each/` for a loop's output.")] = None
+class Standpoint(Draft):
+    path: StepPath | None = None
     run: Annotated[str | None, msgspec.Meta(description="Whose data is used; by default the flow's latest.")] = None
     names: Annotated[list[str], msgspec.Meta(max_length=20, description="The setting's own, such as `record`.")] = []
 
@@ -67,7 +66,7 @@ class ExpressionPreview(TypedDict):
     run_id: str | None
 
 
-@routes.add("POST", "/drafts/names")
+@routes.add("POST", "/drafts/names", refusals=(404,))
 def list_names(service: Service, body: Completing) -> OfferedNames:
     """The names that an expression can use at a place in a draft, or the fields of one of them."""
     from levada.expressions.functions import FUNCTIONS
@@ -78,13 +77,14 @@ def list_names(service: Service, body: Completing) -> OfferedNames:
         fields = _fields(env, body.of)
         env.sketch_trigger()
         offered = _offer("field", _fields(env, body.of) | fields)
-        return {"names": offered or _offer("function", functions)}
+        # What has no fields has methods; but a row without any is only one that no run has shown yet.
+        return {"names": offered if offered or body.of in body.names else _offer("function", functions)}
     steps = {step.id: step.keys.type for step in env.nameable()}
     variables = dict.fromkeys(env.variables(), "")
     return {"names": _offer("variable", variables) + _offer("step", steps) + _offer("function", GUARDS | functions)}
 
 
-@routes.add("POST", "/drafts/preview")
+@routes.add("POST", "/drafts/preview", refusals=(404,))
 def preview_expression(service: Service, body: Previewing) -> ExpressionPreview:
     """The start of what an expression would give. It is `unknown` if the run lacks the data. No secret is read."""
     env, run = _sampled(service, body)
@@ -153,7 +153,7 @@ def _fields(env: Sampled, of: str) -> dict[str, str]:
         return found
 
     with suppress(Failure, ExpressionError):
-        return masked(dict(islice(_briefly(find).items(), MOST_FIELDS)), env.mask)  # type: ignore[no-any-return]
+        return {masked(name, env.mask): type for name, type in islice(_briefly(find).items(), MOST_FIELDS)}
     return {}
 
 
