@@ -71,9 +71,14 @@ def test_a_long_loop_is_cut_short_but_keeps_its_failure_and_all_its_statuses(ser
     assert timeline["spans"]["each/900/late"]["status"] == "failed"
     within = {"same": "succeeded", "rare": "succeeded", "late": "failed", "none": "skipped"}
     assert timeline["statuses"] == {"each": "succeeded"} | {f"each/{name}": how for name, how in within.items()}
+
+
+def test_input_and_output_are_paged_and_the_run_can_be_had_without_its_output(server, start):
+    run_id = server.wait_for(start(server, "long", [5, 6, 7]))["run_id"]
     assert server.call("GET", f"/runs/{run_id}?output=false").json["output"] is None
-    page = server.call("GET", f"/runs/{run_id}/output?offset=998").json
-    assert page == {"kind": "list", "value": [998, 999], "total": 1000}
+    for part in ("input", "output"):
+        page = server.call("GET", f"/runs/{run_id}/{part}?offset=1&limit=1").json
+        assert page == {"kind": "list", "value": [6], "total": 3}
 
 
 def test_a_step_that_waits_has_no_end_until_the_run_is_cancelled(server, start):

@@ -1,5 +1,5 @@
 import { Play } from "lucide-react";
-import { type FormEvent, useState } from "react";
+import { type FormEvent, useEffect, useRef, useState } from "react";
 import { call } from "../api/client";
 import { isObject, type Json, type JsonObject, parse } from "../api/json";
 import type { Schema } from "../api/nodes";
@@ -36,13 +36,16 @@ export function RunDialog({ name, schema, onStarted, onClose }: Props) {
     if (text.length <= LONGEST_REMEMBERED) localStorage.setItem(key, text);
     onStarted(run_id);
   });
+  const form = useRef<HTMLFormElement>(null);
+  // After the dialog has given the focus to the first control, which may be only a field's switch.
+  useEffect(() => form.current?.querySelector<HTMLElement>("input, [contenteditable], [type=submit]")?.focus(), []);
   function submit(event: FormEvent) {
     event.preventDefault();
     start.run();
   }
   return (
     <Dialog title={`Run ${name}`} onClose={onClose}>
-      <form className="stack" noValidate onSubmit={submit}>
+      <form ref={form} className="stack" noValidate onSubmit={submit}>
         {hasForm ? (
           <Tabs tabs={VIEWS} value={view} onChange={setView} />
         ) : (

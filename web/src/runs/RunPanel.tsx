@@ -1,5 +1,6 @@
 import { useState } from "react";
 import { DataPanel } from "../data/DataPanel";
+import { PagedView } from "../data/PagedView";
 import type { Selection } from "../graph/Graph";
 import { Awaiting, Empty } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
@@ -15,7 +16,7 @@ import { Tokens } from "./Tokens";
 import type { Run } from "./types";
 import { useRun } from "./useRun";
 
-type Tab = "Output" | "Data" | "Timeline" | "Logs" | "Tokens" | "Child runs";
+type Tab = "Input" | "Output" | "Data" | "Timeline" | "Logs" | "Tokens" | "Child runs";
 
 interface Props {
   runId: string;
@@ -29,7 +30,10 @@ export function RunPanel({ runId, selection, onSelect }: Props) {
   const selected = JSON.stringify([selection.steps, selection.edge]);
   const hasSelection = selection.steps.length === 1 || selection.edge !== undefined;
   const [chosen, setChosen] = useState<{ tab?: Tab; selected: string }>({ selected });
+  // The selection has no iterations, so the one that was asked for is kept here.
+  const [opened, setOpened] = useState("");
   if (chosen.selected !== selected) {
+    if (writtenAt(opened) !== selection.steps[0]) setOpened("");
     setChosen({ selected, tab: hasSelection || chosen.tab === "Data" ? undefined : chosen.tab });
   }
   if (!run) return <Awaiting error={error} />;
@@ -39,6 +43,7 @@ export function RunPanel({ runId, selection, onSelect }: Props) {
   const tab = chosen.tab && tabs.includes(chosen.tab) ? chosen.tab : fitting;
   function open(path: string) {
     setChosen({ selected });
+    setOpened(path);
     onSelect({ steps: [writtenAt(path)] });
   }
   return (
@@ -48,8 +53,15 @@ export function RunPanel({ runId, selection, onSelect }: Props) {
       </RunBar>
       <Notices run={run} refusal={error} onOpen={open} />
       <div className="runs-content" role="tabpanel" aria-label={tab}>
-        {tab === "Output" && <Output run={run} />}
-        {tab === "Data" && <SelectedData key={`${runId}${selected}`} runId={runId} selection={selection} />}
+        {tab === "Input" && <PagedView path={`/runs/${runId}/input`} />}
+        {tab === "Output" && <Output key={runId} run={run} />}
+        {tab === "Data" && (
+          <SelectedData
+            key={`${runId}${selected}`}
+            runId={runId}
+            selection={opened && !selection.edge ? { steps: [opened] } : selection}
+          />
+        )}
         {tab === "Timeline" && (timeline ? <TimelineView run={run} timeline={timeline} onOpen={open} /> : <Awaiting />)}
         {tab === "Logs" && <Logs key={runId} runId={runId} onOpen={open} />}
         {tab === "Tokens" && <Tokens usage={run.usage} />}
@@ -60,7 +72,7 @@ export function RunPanel({ runId, selection, onSelect }: Props) {
 }
 
 function tabsOf(run: Run): Tab[] {
-  const tabs: Tab[] = ["Output", "Data", "Timeline", "Logs"];
+  const tabs: Tab[] = ["Input", "Output", "Data", "Timeline", "Logs"];
   if (run.usage.length) tabs.push("Tokens");
   if (run.children.length) tabs.push("Child runs");
   return tabs;
@@ -68,8 +80,8 @@ function tabsOf(run: Run): Tab[] {
 
 function SelectedData({ runId, selection: { steps, edge } }: Omit<Props, "onSelect">) {
   const { statuses } = useRun(runId);
-  // The trigger and a loop's item are no steps: what they gave is known only as their reader's input.
   if (edge && statuses?.[edge.source]) return <DataPanel runId={runId} step={edge.source} port={edge.port} />;
+  // The trigger and a loop's item are no steps, so their edges are shown from the other end.
   if (edge) return <DataPanel runId={runId} step={edge.target} input={edge.input || undefined} />;
   if (steps[0] && steps.length === 1) return <DataPanel runId={runId} step={steps[0]} />;
   return <Empty title="Choose a step or an edge">Its data in this run is shown here.</Empty>;

@@ -5,6 +5,8 @@ import { mutate } from "swr";
 const SHORTEST_PAUSE_MS = 100;
 /** Reading a long journal takes long, so the pause grows with it, and the run keeps most of the server. */
 const PAUSE_PER_READING = 4;
+/** A reading may take this long for other reasons than its journal. */
+const USUAL_READING_MS = 300;
 /** For what no event tells: a child run's question, or a stream that was refused. */
 const QUIET_MS = 5000;
 
@@ -40,14 +42,15 @@ function listen(runId: string): () => void {
       hasNews = false;
       const began = performance.now();
       await refresh(runId);
-      const pause = Math.max(SHORTEST_PAUSE_MS, (performance.now() - began) * PAUSE_PER_READING);
+      const pause = Math.max(SHORTEST_PAUSE_MS, (performance.now() - began - USUAL_READING_MS) * PAUSE_PER_READING);
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
     isReading = false;
   }
 
   const stream = new EventSource(`/runs/${runId}/events`);
-  for (const name of ["step", "log", "run", "end"]) stream.addEventListener(name, read);
+  for (const name of ["step", "log", "run"]) stream.addEventListener(name, read);
+  stream.addEventListener("end", () => refresh(runId));
   const timer = setInterval(read, QUIET_MS);
   return () => {
     stream.close();

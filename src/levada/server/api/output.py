@@ -1,11 +1,18 @@
-"""A run's output, a page at a time."""
+"""A run's input and output, a page at a time."""
 
 from levada.server.api.routes import Limit, Offset, Routes
 from levada.server.api.runs import find_run
-from levada.server.api.steps import Carried, _carried
+from levada.server.api.steps import Carried, carried
 from levada.server.service import Service
 
 routes = Routes()
+
+
+@routes.add("GET", "/runs/{run_id}/input")
+def show_input(service: Service, run_id: str, offset: Offset = 0, limit: Limit = 50) -> Carried:
+    """What steps know as `trigger`, as a step's port is shown."""
+    history = service.store.history(find_run(service, run_id).id)
+    return carried(history.input, slice(offset, offset + limit), history.mask)
 
 
 @routes.add("GET", "/runs/{run_id}/output")
@@ -13,4 +20,4 @@ def show_output(service: Service, run_id: str, offset: Offset = 0, limit: Limit 
     """As a step's port is shown. It is null until the run has succeeded."""
     row = find_run(service, run_id)
     history = service.store.history(run_id)
-    return _carried(history.output if row.status == "succeeded" else None, slice(offset, offset + limit), history.mask)
+    return carried(history.output if row.status == "succeeded" else None, slice(offset, offset + limit), history.mask)
