@@ -9,7 +9,7 @@ import { Group, Variants } from "./Group";
 import { converted, type Mode, modeFor, modesOf } from "./modes";
 import { Help, Problems } from "./notes";
 import { ChoiceControl, JsonControl, NumberControl, SecretControl, TextControl } from "./scalars";
-import { isConditions } from "./schemas";
+import { blank, isConditions, same } from "./schemas";
 
 interface FieldProps extends ControlProps {
   title: ReactNode;
@@ -26,18 +26,25 @@ export function Field({ title, required, actions, ...props }: FieldProps) {
   const { label, schema, value, onChange, problems } = props;
   const { plain, readOnly } = useContext(FormContext);
   const [picked, setPicked] = useState<string>();
+  // A value that another mode cannot hold comes back with its own mode, until something is typed.
+  const [switched, setSwitched] = useState<{ from: Json | undefined; to: Json | undefined }>();
   const modes = modesOf(schema, plain && !schema["x-templates"]);
   const mode = modeFor(modes, value, picked);
   const own = NESTED.includes(mode.kind) ? problems.filter(({ trail }) => !trail.length) : problems;
 
   function pick(name: string) {
-    const next = converted(value, modes.find((each) => each.name === name) as Mode);
+    const isUnedited =
+      switched && (same(value, switched.to) || (!switched.to && (!value || same(value, blank(schema)))));
+    const from = isUnedited ? switched.from : value;
+    const next = converted(from, modes.find((each) => each.name === name) as Mode);
+    setSwitched({ from, to: next });
     setPicked(name);
     if (next !== value) onChange(next);
   }
   // The control that is being typed in stays, whatever the text comes to look like.
   function change(next: Json | undefined) {
     setPicked(mode.name);
+    setSwitched(undefined);
     onChange(next);
   }
   return (

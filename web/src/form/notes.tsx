@@ -2,6 +2,9 @@
 
 import type { Problem } from "../api/drafts";
 
+/** How a message names its step, which a form need not repeat. */
+const SUBJECT = /^step "[^"]*"(?: \(\S+\))? (\w)/;
+
 /** Text in which backticks mark code. */
 export function Help({ text }: { text: unknown }) {
   if (typeof text !== "string" || !text) return null;
@@ -13,7 +16,7 @@ export function Help({ text }: { text: unknown }) {
 export function Problems({ problems }: { problems: Problem[] }) {
   return problems.map(({ message, hint, severity }, at) => (
     <p key={at} className="form-problem" data-severity={severity}>
-      {message}
+      {message.replace(SUBJECT, (_, first: string) => first.toUpperCase())}
       {hint && `; ${hint}`}
     </p>
   ));

@@ -76,6 +76,8 @@ export function SecretControl({ label, value, onChange }: ControlProps) {
   const { data, error } = useGet<{ names: string[] }>("/secrets");
   const stored = data?.names ?? [];
   const name = SECRET.exec(asText(value))?.[1] ?? "";
+  // The store has each name in small letters, with _ for -.
+  const isMissing = data && !stored.includes(name.toLowerCase().replaceAll("-", "_"));
   return (
     <div className="row">
       <select
@@ -86,7 +88,9 @@ export function SecretControl({ label, value, onChange }: ControlProps) {
         onChange={({ target }) => onChange(target.value ? `secret:${target.value}` : undefined)}
       >
         <option value="">{error?.message ?? (data && !stored.length ? "No secrets yet" : "Choose a secret")}</option>
-        {name && !stored.includes(name) && <option value={name}>{data ? `${name} (not in the store)` : name}</option>}
+        {name && !stored.includes(name) && (
+          <option value={name}>{isMissing ? `${name} (not in the store)` : name}</option>
+        )}
         {stored.map((each) => (
           <option key={each}>{each}</option>
         ))}

@@ -1,5 +1,6 @@
 import { useMemo } from "react";
 import type { Draft, FlowDocument, Outline } from "../api/drafts";
+import type { Schema } from "../api/nodes";
 import { ScopeContext } from "../code/scope";
 import { SchemaForm } from "../form/SchemaForm";
 import { Awaiting } from "../ui/states";
@@ -13,7 +14,24 @@ interface FlowInspectorProps {
   onChange: (document: FlowDocument) => void;
 }
 
-const MARKS = { output: { "x-templates": true }, state: { "x-templates": true } };
+const TYPE = { enum: ["string", "number", "integer", "boolean", "array", "object"] };
+const FIELD: Schema = {
+  properties: {
+    type: TYPE,
+    description: { type: "string" },
+    default: {},
+    enum: { title: "Choices", type: "array" },
+  },
+};
+/** The common part of JSON Schema. Other keys that are written are shown too. */
+const INPUT: Schema = {
+  properties: {
+    type: TYPE,
+    properties: { title: "Fields", type: "object", additionalProperties: FIELD },
+    required: { type: "array", items: { type: "string" } },
+  },
+};
+const MARKS = { input: INPUT, output: { "x-templates": true }, state: { "x-templates": true } };
 
 /** The keys of a flow, but for the steps, which are on the canvas. */
 export function FlowInspector({ draft, outline, readOnly, onChange }: FlowInspectorProps) {
