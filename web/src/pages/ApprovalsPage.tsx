@@ -39,7 +39,7 @@ export function ApprovalsPage() {
 }
 
 function Approval({ question }: { question: Asked }) {
-  const { data: run } = useGet<ListedRun>(`/runs/${question.run_id}`, { revalidateOnFocus: false });
+  const { data: run } = useGet<ListedRun>(`/runs/${question.run_id}?output=false`, { revalidateOnFocus: false });
   return (
     <article className="card stack pages-approval">
       <header className="row">
