@@ -5,6 +5,7 @@ import type { FlowDocument, Outline, Problem, StepPath } from "../api/drafts";
 import type { Positions } from "../api/files";
 import type { StepStatus } from "../api/status";
 import { idOf, scopeOf } from "../flow/steps";
+import { groupBy } from "./grouping";
 import { INSET } from "./measures";
 import { type Shape, sizeOf, type Socket, socketsOf } from "./shapes";
 import { type Start, startsOf } from "./starts";
@@ -68,10 +69,7 @@ export function cardsOf(
   wires: Wire[],
   positions: Positions,
 ): Card[] {
-  const problems = Map.groupBy(
-    outline.problems,
-    ({ step, trail }) => step ?? (trail[0] === "triggers" ? "trigger" : ""),
-  );
+  const problems = groupBy(outline.problems, ({ step, trail }) => step ?? (trail[0] === "triggers" ? "trigger" : ""));
   const wired = new Set(
     wires.flatMap((wire) => [`${wire.source} ${wire.sourceHandle}`, `${wire.target} ${wire.targetHandle}`]),
   );

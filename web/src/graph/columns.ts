@@ -1,5 +1,6 @@
 /** A layered layout that knows at what height each wire meets its ends, so that chains are level and branches in order. */
 
+import { groupBy } from "./grouping";
 import { type Box, GAP, type Size } from "./measures";
 
 /** The heights are from the top of each end. */
@@ -32,7 +33,7 @@ function tie(source: Slot, sourceY: number, target: Slot, targetY: number): void
 
 /** The length of the longest path to each member. A cycle, which a draft may have, is cut where it is met. */
 function depthsOf<T>(members: T[], links: Link<T>[]): Map<T, number> {
-  const into = Map.groupBy(links, (link) => link.target);
+  const into = groupBy(links, (link) => link.target);
   const depths = new Map<T, number>();
   function depthOf(member: T): number {
     if (!depths.has(member)) {

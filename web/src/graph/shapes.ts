@@ -4,6 +4,7 @@ import type { FlowDocument, Outline, StepDocument, StepPath } from "../api/draft
 import type { Positions } from "../api/files";
 import { allSteps, ON_FAILURE, scopeOf, stepsIn } from "../flow/steps";
 import { type Edge, TRIGGER, variableOf } from "./edges";
+import { groupBy } from "./grouping";
 import { type Box, CARD, FRAME, INSET, ROW_HEIGHT, type Size } from "./measures";
 import { startsOf } from "./starts";
 
@@ -64,8 +65,8 @@ export function shapesOf(document: FlowDocument, outline: Outline, edges: Edge[]
   if (Object.keys(stepsIn(document, ON_FAILURE)).length) {
     shapes.set(ON_FAILURE, { ...bare(), path: ON_FAILURE, kind: "failure", variable: TRIGGER, least: FRAME });
   }
-  const into = Map.groupBy(edges, (edge) => edge.target);
-  const outOf = Map.groupBy(edges, (edge) => edge.source);
+  const into = groupBy(edges, (edge) => edge.target);
+  const outOf = groupBy(edges, (edge) => edge.source);
   for (const [path, step] of allSteps(document)) {
     const shape = stepShape(path, step, outline, into.get(path) ?? [], outOf.get(path) ?? []);
     shapes.set(path, shape);

@@ -5,6 +5,7 @@ import type { StepPath } from "../api/drafts";
 import type { Positions } from "../api/files";
 import { isWithin, ON_FAILURE, pathIn, scopeOf } from "../flow/steps";
 import { type Edge, keyOf, TRIGGER } from "./edges";
+import { groupBy } from "./grouping";
 import { type Lane, laneFor } from "./routes";
 import { boxesOf, type Shape, socketAt } from "./shapes";
 
@@ -46,7 +47,7 @@ function describe({ source, port, target, input, kind }: Edge): string {
 }
 
 export function wiresOf(shapes: Shapes, edges: Edge[]): Wire[] {
-  const into = Map.groupBy(edges, (edge) => edge.target);
+  const into = groupBy(edges, (edge) => edge.target);
   const inputOf = (path: StepPath, name = "") =>
     name || shapes.get(path)?.inputs.includes("in") ? `in:${name || "in"}` : "after";
   const wires = edges.map((edge): Wire => {
@@ -74,7 +75,7 @@ export function wiresOf(shapes: Shapes, edges: Edge[]): Wire[] {
 
 /** With a lane for each wire that would pass behind a card of its scope. */
 export function routed(wires: Wire[], shapes: Shapes, positions: Positions): Wire[] {
-  const scopes = Map.groupBy(shapes.values(), (shape) => scopeOf(shape.path));
+  const scopes = groupBy(shapes.values(), (shape) => scopeOf(shape.path));
   const boxes = new Map([...scopes].map(([scope, members]) => [scope, boxesOf(members, positions)]));
   function pointOf(path: StepPath, handle: string | null | undefined) {
     const [corner, socket] = [positions[path], socketAt(shapes.get(path) as Shape, handle, positions)];
