@@ -67,6 +67,23 @@ def test_a_run_gives_its_input_and_the_results_of_its_writes(server, start):
     assert not (server.folder / "real.csv").exists()
 
 
+def test_the_tables_that_a_run_kept_are_used_though_their_file_is_gone(server):
+    started = server.call("POST", "/flows/flow/runs?keep_tables=true", json={"name": "real"})
+    run_id = server.wait_for(started.json["run_id"])["run_id"]
+    (server.folder / "rows.csv").unlink()
+    assert tried(server, "save", run_id=run_id)["inputs"]["in"]["total"] == 300
+
+
+def test_a_step_of_a_stream_gives_its_items_and_a_loader_is_held(server):
+    more = {
+        "items": {"type": "extractor", "config": {"code": "def extract():\n    yield from range(3)"}},
+        "pairs": {"type": "bulker", "from": "items", "config": {"size": 2}},
+        "load": {"type": "loader", "from": "pairs", "config": {"code": "def load(item):\n    print(item)"}},
+    }
+    assert tried(server, "pairs", more)["outputs"]["out"]["value"] == [[0, 1], [2]]
+    assert tried(server, "load", more)["status"] == "held"
+
+
 def test_a_step_in_a_loop_is_tried_on_the_first_item_that_reaches_it(server):
     body = {"same": {"type": "noop", "from": "item", "when": "item.n > 4"}}
     reply = tried(server, "each/same", {"each": {"type": "loop", "from": "rows", "steps": body}})

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 
+from levada.data.lazy import Lazy
 from levada.data.work import Work
 from levada.engine.result import Run
 from levada.engine.step import StepRun
@@ -46,7 +47,7 @@ class Tried(TypedDict):
     logs: list[dict[str, str]]
 
 
-@routes.add("POST", "/drafts/try")
+@routes.add("POST", "/drafts/try", refusals=(404,))
 def try_step(service: Service, body: Trial) -> Tried:
     """Run one step, and those before it that the given run lacks. No write is carried out, and nothing is stored."""
     in_handler, path = body.step.startswith(_HANDLER), body.step.removeprefix(_HANDLER)
@@ -91,9 +92,15 @@ def _step_at(graph: Graph, ids: list[str]) -> Step:
 
 
 def _ended_before(history: History, graph: Graph, step_id: str) -> dict[str, StepRecord]:
+    """A table of which the run has no copy is made again, as in a resume."""
     records = history.scopes.get("", {}).items()
     ended = {name: record for name, record in records if record.outputs is not None and name in graph.steps}
-    return {name: record for name, record in ended.items() if name != step_id}
+    ended.pop(step_id, None)
+    history.show_copies()
+    for record in ended.values():
+        now = record.outputs or {}
+        record.unspooled = {port: was for port, was in record.unspooled.items() if not isinstance(now.get(port), Lazy)}
+    return ended
 
 
 def _tried(attempt: Attempt, run: Run) -> Tried:
@@ -102,7 +109,7 @@ def _tried(attempt: Attempt, run: Run) -> Tried:
     tried = Tried(status="skipped", step=None, error=None, settings=None, inputs={}, outputs={}, logs=logs)
 
     def paged(values: dict[str, Any]) -> dict[str, Carried]:
-        found = {}
+        found: dict[str, Carried] = {}
         for name, value in values.items():
             try:
                 found |= pages({name: value}, page, mask)
