@@ -22,6 +22,8 @@ export function Board(props: { editor: Editor; actions: Actions; commands: Comma
     <div className="editor-board">
       <div className="editor-graph">
         <Graph
+          // Drawn anew, it fits the room that the run's panel leaves.
+          key={runId ? "above a run" : "alone"}
           document={sheet.document}
           positions={sheet.positions}
           outline={outline}

@@ -4,6 +4,7 @@ import { call, inUrl, Refusal } from "../api/client";
 import type { FlowFile, Saving } from "../api/files";
 import { toast } from "../ui/toast";
 import { renamesBetween } from "./edits";
+import { isSame } from "./merging";
 import { adopt, createEditor, type Editor, isDirty } from "./store";
 
 /** Unsaved edits outlast a visit to another page. */
@@ -34,7 +35,7 @@ export async function follow(editor: Editor): Promise<void> {
   if (state.saving || state.disk !== disk) return;
   if (now instanceof Error) return editor.setState({ trouble: now.message });
   const newer = now.version === disk.version ? undefined : now;
-  if (newer && !isDirty(state)) adopt(editor, newer);
+  if ((newer || !isSame(now.positions, disk.positions)) && !isDirty(state)) adopt(editor, now);
   else if (newer?.version !== state.newer?.version) editor.setState({ newer, isMerging: newer && state.isMerging });
   if (state.trouble) editor.setState({ trouble: undefined });
 }

@@ -13,15 +13,18 @@ const FOLLOW_MS = 2500;
 export function useUpkeep(editor: Editor): void {
   const draft = useStore(editor, (state) => state.sheet.document);
   useEffect(() => {
-    const { disk, saved } = editor.getState();
+    const { disk, saved, typing } = editor.getState();
     if (draft === saved.document) return editor.setState({ outline: disk.outline });
     const stale = new AbortController();
-    const timer = setTimeout(() => {
-      call<Outline>("POST", "/drafts/check", { file: disk.file, document: draft }, stale.signal).then(
-        (outline) => editor.setState({ outline }),
-        (error: unknown) => stale.signal.aborted || toast(error),
-      );
-    }, CHECK_DELAY_MS);
+    const timer = setTimeout(
+      () => {
+        call<Outline>("POST", "/drafts/check", { file: disk.file, document: draft }, stale.signal).then(
+          (outline) => editor.setState({ outline }),
+          (error: unknown) => stale.signal.aborted || toast(error),
+        );
+      },
+      typing ? CHECK_DELAY_MS : 0,
+    );
     return () => {
       clearTimeout(timer);
       stale.abort();
