@@ -35,6 +35,8 @@ class Sampled(Kept):
         if self._history:
             self._history.show_copies()
         super().__init__(flow, self._history, in_run)
+        if self._in_handler and self._history and not self._history.error:
+            self._variables.clear()
         self._flow, self._run = flow, run
         self._own = [name for name in own if name != "item"]
         self._finding: set[str] = set()

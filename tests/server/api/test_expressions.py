@@ -88,6 +88,8 @@ def test_fields_and_values_come_from_the_latest_run_or_the_one_named(editor):
     assert editor.preview("added", "record.n", names=["record"]) == ("value", "100")
     assert editor.preview("added", "record.n")[0] == "error"
     assert editor.preview("key", "added") == ("unknown", "No preview: the run has no data for added")
+    editor.document["on_failure"] = {"steps": {"tell": {"type": "noop"}}}
+    assert editor.preview("on_failure/tell", "trigger.message")[0] == "unknown"
 
 
 def test_a_preview_names_faults_and_is_short_however_large_the_value(editor):
