@@ -155,8 +155,8 @@ def test_a_file_that_cannot_be_parsed_is_shown_as_text_until_it_is_mended(server
 
 
 def test_a_python_flow_is_shown_and_cannot_be_edited(serve, visit):
-    server = serve({"plain.py": "from levada import Flow, nodes\n\nflow = Flow(nodes.noop())\n"})
-    page = visit(server, "/edit/plain.py")
+    server = serve({"plain.flow.py": "from levada import Flow, nodes\n\nflow = Flow(nodes.noop())\n"})
+    page = visit(server, "/edit/plain.flow.py")
     card(page, "noop").click()
     page.keyboard.press("Delete")
     expect(field(page, "Step id")).to_be_disabled()

@@ -1,7 +1,10 @@
 import { useEffect, useMemo, useState } from "react";
+import { Link } from "wouter";
 import { useStore } from "zustand";
+import { Refusal } from "../api/client";
 import { useNodes } from "../api/nodes";
-import { Awaiting } from "../ui/states";
+import { links } from "../links";
+import { Awaiting, Empty } from "../ui/states";
 import { actionsOf } from "./actions";
 import { Board } from "./Board";
 import { open } from "./disk";
@@ -19,6 +22,12 @@ import "./editor.css";
 export function EditorPage({ file }: { file: string }) {
   const [opened, setOpened] = useState<Editor | Error>();
   useEffect(() => void open(file).then(setOpened, setOpened), [file]);
+  if (opened instanceof Refusal && opened.status === 404)
+    return (
+      <Empty title={`There is no flow in ${file}`}>
+        It may have been moved or deleted. <Link href={links.flows}>See all flows</Link>
+      </Empty>
+    );
   return !opened || opened instanceof Error ? <Awaiting error={opened} /> : <Workspace editor={opened} />;
 }
 
