@@ -6,7 +6,7 @@ import type { StepPath } from "../api/drafts";
 import type { Positions } from "../api/files";
 import type { Card } from "./cards";
 
-export const FIT = { padding: "64px", maxZoom: 1 } as const;
+export const FIT = { padding: { x: "64px", y: "28px" }, maxZoom: 1 } as const;
 export const GLIDE = { duration: 200, interpolate: "linear" } as const;
 const MARGIN = 24;
 /** To the right of a card, for its ports' names and buttons. */
