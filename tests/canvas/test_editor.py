@@ -80,6 +80,9 @@ def pick(page, node, name):
 
 
 def draw(page, source, target):
+    # The view glides to a new step; a trial waits for it to come to rest.
+    expect(card(page, target)).to_be_in_viewport(ratio=0.99)
+    card(page, target).hover(trial=True)
     card(page, source).locator('[data-handleid="out:out"]').hover()
     page.mouse.down()
     card(page, target).hover(force=True)
