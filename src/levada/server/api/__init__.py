@@ -9,15 +9,45 @@ from starlette.types import ASGIApp
 
 from levada.problems import Failure, Invalid
 from levada.server import tracing
-from levada.server.api import about, events, expressions, files, flows, nodes, output, recent, runs, secrets, steps, timeline
-from levada.server.api import places, trials
+from levada.server.api import (
+    about,
+    events,
+    expressions,
+    files,
+    flows,
+    nodes,
+    output,
+    places,
+    recent,
+    runs,
+    secrets,
+    steps,
+    timeline,
+    trials,
+)
 from levada.server.api.mcp import serve_mcp
 from levada.server.api.routes import Route, not_found
 from levada.server.metrics import Metrics
 from levada.server.replies import Refusal
 from levada.server.service import Overloaded, Service, Unavailable
 
-ROUTES = [route for module in (about, nodes, files, flows, runs, recent, steps, places, trials, timeline, output, events, secrets, expressions) for route in module.routes]
+_MODULES = (
+    about,
+    nodes,
+    files,
+    flows,
+    runs,
+    recent,
+    steps,
+    places,
+    trials,
+    timeline,
+    output,
+    events,
+    secrets,
+    expressions,
+)
+ROUTES = [route for module in _MODULES for route in module.routes]
 
 
 def make_api(service: Service) -> ASGIApp:
