@@ -4,6 +4,7 @@ import { useStore } from "zustand";
 import { type Adding, Graph } from "../graph/Graph";
 import { RunPanel } from "../runs/RunPanel";
 import { useRun } from "../runs/useRun";
+import { Drawer } from "../ui/Drawer";
 import { IconButton } from "../ui/IconButton";
 import type { Actions } from "./actions";
 import { Problems } from "./Problems";
@@ -22,8 +23,6 @@ export function Board(props: { editor: Editor; actions: Actions; commands: Comma
     <div className="editor-board">
       <div className="editor-graph">
         <Graph
-          // Drawn anew, it fits the room that the run's panel leaves.
-          key={runId ? "above a run" : "alone"}
           document={sheet.document}
           positions={sheet.positions}
           outline={outline}
@@ -45,10 +44,10 @@ export function Board(props: { editor: Editor; actions: Actions; commands: Comma
       </div>
       <Problems problems={outline.problems} onSelect={actions.select} />
       {runId && (
-        <div className="editor-below">
+        <Drawer label="Height of the run panel">
           <RunPanel key={runId} runId={runId} selection={selection} onSelect={actions.select} />
           <IconButton icon={X} label="Hide the run" onClick={() => editor.setState({ runId: undefined })} />
-        </div>
+        </Drawer>
       )}
     </div>
   );

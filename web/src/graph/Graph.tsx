@@ -12,7 +12,7 @@ import { GRID } from "./measures";
 import type { GraphProps } from "./props";
 import { useDrawing } from "./useDrawing";
 import { useSelecting } from "./useSelecting";
-import { firstFit, useView } from "./useView";
+import { useView } from "./useView";
 import { useWiring } from "./useWiring";
 import { WireLine } from "./WireLine";
 import { Zoom } from "./Zoom";
@@ -22,8 +22,8 @@ export type { Adding, Selection } from "./props";
 const LINES = { wire: WireLine };
 const MULTIPLE_KEYS = ["Control", "Meta", "Shift"];
 const SNAP: [number, number] = [GRID, GRID];
-const MAP_SIZE = { width: 160, height: 96 };
-const FEWEST_FOR_A_MAP = 10;
+const MAP_SIZE = { width: 132, height: 76 };
+const FEWEST_FOR_A_MAP = 9;
 
 /** A flow, drawn. It fills its parent. */
 export function Graph(props: GraphProps) {
@@ -44,10 +44,14 @@ function Pane(props: GraphProps) {
   const pane = useRef<HTMLDivElement>(null);
   const [dragged, setDragged] = useState<Positions>();
   const drawing = useDrawing(props, dragged);
-  const [fit] = useState(() => firstFit(drawing.cards));
   const { selectSteps, selectEdge, clickCard, boxing } = useSelecting(props, drawing);
   const { addAfter, onConnectEnd, onDoubleClick } = useWiring(props, drawing);
-  useView(pane, drawing.placed, selection.steps.length === 1 ? selection.steps[0] : undefined);
+  const opening = useView(
+    pane,
+    drawing.cards,
+    drawing.placed,
+    selection.steps.length === 1 ? selection.steps[0] : undefined,
+  );
 
   const actions = useActions(onAdd && addAfter, onDisconnect);
 
@@ -66,45 +70,46 @@ function Pane(props: GraphProps) {
   return (
     <div ref={pane} className="graph" data-editable={Boolean(onConnect)} onDoubleClick={onDoubleClick}>
       <Actions value={actions}>
-        <ReactFlow
-          aria-label="The flow's steps"
-          nodes={drawing.cards}
-          edges={drawing.wires}
-          nodeTypes={FACES}
-          edgeTypes={LINES}
-          onNodesChange={change}
-          onEdgesChange={selectEdge}
-          onNodeClick={clickCard}
-          {...boxing}
-          onConnectEnd={onConnectEnd}
-          nodesDraggable={Boolean(onMove)}
-          nodesConnectable={Boolean(onConnect)}
-          connectOnClick={false}
-          deleteKeyCode={null}
-          multiSelectionKeyCode={MULTIPLE_KEYS}
-          elevateNodesOnSelect={false}
-          selectNodesOnDrag={false}
-          zoomOnDoubleClick={false}
-          snapToGrid
-          snapGrid={SNAP}
-          minZoom={0.05}
-          maxZoom={2}
-          fitView
-          fitViewOptions={fit}
-        >
-          <Background gap={20} size={1.4} />
-          <Zoom />
-          {drawing.cards.length >= FEWEST_FOR_A_MAP && (
-            <MiniMap
-              pannable
-              zoomable
-              ariaLabel="Overview"
-              style={MAP_SIZE}
-              nodeColor={colourOnMap}
-              nodeBorderRadius={12}
-            />
-          )}
-        </ReactFlow>
+        {opening && (
+          <ReactFlow
+            aria-label="The flow's steps"
+            nodes={drawing.cards}
+            edges={drawing.wires}
+            nodeTypes={FACES}
+            edgeTypes={LINES}
+            onNodesChange={change}
+            onEdgesChange={selectEdge}
+            onNodeClick={clickCard}
+            {...boxing}
+            onConnectEnd={onConnectEnd}
+            nodesDraggable={Boolean(onMove)}
+            nodesConnectable={Boolean(onConnect)}
+            connectOnClick={false}
+            deleteKeyCode={null}
+            multiSelectionKeyCode={MULTIPLE_KEYS}
+            elevateNodesOnSelect={false}
+            selectNodesOnDrag={false}
+            zoomOnDoubleClick={false}
+            snapToGrid
+            snapGrid={SNAP}
+            minZoom={0.05}
+            maxZoom={2}
+            defaultViewport={opening}
+          >
+            <Background gap={20} size={1.4} />
+            <Zoom />
+            {drawing.cards.length >= FEWEST_FOR_A_MAP && (
+              <MiniMap
+                pannable
+                zoomable
+                ariaLabel="Overview"
+                style={MAP_SIZE}
+                nodeColor={colourOnMap}
+                nodeBorderRadius={12}
+              />
+            )}
+          </ReactFlow>
+        )}
       </Actions>
     </div>
   );

@@ -55,6 +55,14 @@ test("placed steps stay, and a new one goes to a free place after its source", (
   expect(overlap(box("c"), box("b"))).toBe(false);
 });
 
+test("a loop that grows pushes its neighbours aside, in their order", () => {
+  const steps = { loop: {}, next: { from: "loop" }, last: { from: "next" }, below: {} };
+  const given = { loop: { x: 0, y: 0 }, next: { x: 305, y: 0 }, last: { x: 510, y: 0 }, below: { x: 0, y: 190 } };
+  const box = boxes({ steps: { ...steps, loop: { steps: { a: {}, b: { from: "a" }, c: {} } } } }, given);
+  expect(["next", "last", "below"].filter((path) => overlap(box(path), box("loop")))).toEqual([]);
+  expect([box("last").x - box("next").x, box("next").y]).toEqual([205, 0]);
+});
+
 test("no two steps of a tangled draft overlap, cycles and all", () => {
   const steps: Steps = {};
   for (let at = 0; at < 60; at++)

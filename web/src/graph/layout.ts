@@ -9,7 +9,7 @@ import { type Box, CARD, GAP, INSET, snap } from "./measures";
 import { boxesOf, type Shape, shapesOf, sizeOf, socketAt } from "./shapes";
 import { type Wire, wiresOf } from "./wires";
 
-/** Left to right, with each body inside its loop. What is in `positions` stays there. */
+/** Left to right, with each body inside its loop. What is in `positions` stays, unless a frame grows over it. */
 export function layout(document: FlowDocument, outline: Outline, positions: Positions = {}): Positions {
   const edges = edgesOf(document, outline);
   const shapes = shapesOf(document, outline, edges);
@@ -22,6 +22,7 @@ export function place(shapes: Map<StepPath, Shape>, wires: Wire[], given: Positi
   for (const [path, position] of Object.entries(given)) if (shapes.has(path)) positions[path] = position;
   function placeScope(scope: StepPath, members: Shape[], origin: { x: number; y: number }) {
     for (const member of members) placeScope(member.path, member.children, { x: INSET.left, y: INSET.top });
+    makeRoom(members, positions);
     if (members.every((member) => positions[member.path])) return;
     const links = linksIn(scope, shapes, wires, positions);
     if (!members.some((member) => positions[member.path])) {
@@ -48,6 +49,24 @@ function linksIn(scope: StepPath, shapes: Map<StepPath, Shape>, wires: Wire[], p
     const targetY = target.path === wire.target ? socketAt(target, wire.targetHandle, positions).y : CARD.height / 2;
     return { source, sourceY: socketAt(source, wire.sourceHandle, positions).y, target, targetY };
   });
+}
+
+/** Where a frame has grown over a member, moves that and all beyond it to the right, or else down. */
+function makeRoom(members: Shape[], positions: Positions): void {
+  for (const frame of members.filter((member) => member.children.length)) {
+    for (const member of members) {
+      const [box, other] = boxesOf([frame, member], positions);
+      if (!box || !other || other.x + other.width <= box.x || other.y + other.height <= box.y) continue;
+      const depth = { x: box.x + box.width - other.x, y: box.y + box.height - other.y };
+      if (depth.x <= 0 || depth.y <= 0) continue;
+      const axis = other.x >= box.x + frame.least.width ? "x" : "y";
+      if (other[axis] <= box[axis]) continue;
+      for (const { path } of members) {
+        const at = positions[path];
+        if (at && at[axis] >= other[axis]) positions[path] = { ...at, [axis]: at[axis] + depth[axis] + GAP[axis] };
+      }
+    }
+  }
 }
 
 /** Puts each unplaced member beside what it is wired to, in the first free place downwards. */

@@ -1,26 +1,33 @@
 /** Keeps what matters in sight. */
 
-import { type FitViewOptions, useReactFlow } from "@xyflow/react";
-import { type RefObject, useEffect, useEffectEvent, useRef } from "react";
+import { useReactFlow, type Viewport } from "@xyflow/react";
+import { type RefObject, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import type { StepPath } from "../api/drafts";
 import type { Positions } from "../api/files";
 import type { Card } from "./cards";
+import type { Box } from "./measures";
 
-export const FIT = { padding: { x: "64px", y: "28px" }, maxZoom: 1 } as const;
-export const GLIDE = { duration: 200, interpolate: "linear" } as const;
-const MARGIN = 24;
-/** To the right of a card, for its ports' names and buttons. */
-const PORTS_WIDTH = 110;
+const MARGIN = 20;
+/** To the right of a card, for its ports' buttons. */
+const PORTS_WIDTH = 40;
+/** Titles cannot be read any smaller. */
+const LEAST_ZOOM = 0.7;
 
-/** A flow that is wider could not be read if it were shown whole. */
-const WIDEST_FIT = 2800;
-
-/** The whole flow, or the start of a long one. */
-export function firstFit(cards: Card[]): FitViewOptions {
-  const outer = cards.filter((card) => !card.parentId);
-  const left = Math.min(...outer.map((card) => card.position.x));
-  const within = (width: number) => outer.filter((card) => card.position.x - left < width);
-  return within(WIDEST_FIT).length === outer.length ? FIT : { ...FIT, nodes: within(WIDEST_FIT / 2) };
+/** The whole flow if it can be read so, or else its start. */
+function overview(cards: Card[], { clientWidth, clientHeight }: HTMLElement): Viewport {
+  const boxes = cards
+    .filter((card) => !card.parentId)
+    .map(({ position, width = 0, height = 0 }) => ({ ...position, width, height }));
+  const left = Math.min(...boxes.map((box) => box.x));
+  const top = Math.min(...boxes.map((box) => box.y));
+  const width = Math.max(...boxes.map((box) => box.x + box.width)) + PORTS_WIDTH - left;
+  const height = Math.max(...boxes.map((box) => box.y + box.height)) - top;
+  const fitting = Math.min(1, (clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
+  const zoom = Math.max(LEAST_ZOOM, fitting);
+  const x = Math.max(MARGIN, (clientWidth - width * zoom) / 2) - left * zoom;
+  const y = Math.max(MARGIN, (clientHeight - height * zoom) / 2) - top * zoom;
+  const first = boxes.find((box) => box.x === left) as Box;
+  return { x, y: y + shift(y + first.y * zoom, first.height * zoom, clientHeight), zoom };
 }
 
 /** How far to move a span for it to lie within a length. Its start wins if it cannot. */
@@ -37,8 +44,21 @@ function isRearranged(old: Positions, now: Positions): boolean {
   return new Set(moves).size > 1 && moves.length * 2 >= Object.keys(now).length;
 }
 
-export function useView(pane: RefObject<HTMLElement | null>, positions: Positions, focus: StepPath | undefined): void {
+/**
+ * Gives the view to open with, once the pane has a size. The view jumps and never glides, since a wire that is begun
+ * during a glide throws it far off.
+ */
+export function useView(
+  pane: RefObject<HTMLElement | null>,
+  cards: Card[],
+  positions: Positions,
+  focus: StepPath | undefined,
+): Viewport | undefined {
   const flow = useReactFlow();
+  const [opening, setOpening] = useState<Viewport>();
+  const whole = useEffectEvent((element: HTMLElement) => overview(cards, element));
+  useLayoutEffect(() => setOpening(whole(pane.current as HTMLElement)), [pane]);
+
   const reveal = useEffectEvent(() => {
     const card = focus && flow.getInternalNode(focus);
     if (!card || !pane.current || pane.current.matches(":active")) return;
@@ -46,7 +66,7 @@ export function useView(pane: RefObject<HTMLElement | null>, positions: Position
     const corner = card.internals.positionAbsolute;
     const right = shift(x + corner.x * zoom, ((card.width ?? 0) + PORTS_WIDTH) * zoom, pane.current.clientWidth);
     const down = shift(y + corner.y * zoom, (card.height ?? 0) * zoom, pane.current.clientHeight);
-    if (right || down) void flow.setViewport({ x: x + right, y: y + down, zoom }, GLIDE);
+    if (right || down) void flow.setViewport({ x: x + right, y: y + down, zoom });
   });
   // An observer reports once at its start too, by when React Flow has the cards of this render.
   useEffect(() => {
@@ -66,7 +86,8 @@ export function useView(pane: RefObject<HTMLElement | null>, positions: Position
 
   const shown = useRef(positions);
   useEffect(() => {
-    if (isRearranged(shown.current, positions)) void flow.fitView({ ...FIT, ...GLIDE });
+    if (isRearranged(shown.current, positions)) void flow.setViewport(whole(pane.current as HTMLElement));
     shown.current = positions;
-  }, [flow, positions]);
+  }, [flow, pane, positions]);
+  return opening;
 }
