@@ -39,5 +39,10 @@ def write_positions(flow_file: Path, positions: dict[str, Position]) -> None:
         draft.write_bytes(f"{{\n{lines}\n}}\n".encode())
 
 
+def merged(before: dict[str, Position], mine: dict[str, Position], theirs: dict[str, Position]) -> dict[str, Position]:
+    """A step that `mine` has moved, added or removed since `before` is as in `mine`, and any other as in `theirs`."""
+    return mine | {step: place for step, place in theirs.items() if mine.get(step) == before.get(step)}
+
+
 def _whole(positions: dict[str, Position]) -> dict[str, Position]:
     return {step: {"x": round(place["x"]), "y": round(place["y"])} for step, place in positions.items()}

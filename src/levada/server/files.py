@@ -13,7 +13,7 @@ from levada.flow.finding import has_flow_keys
 from levada.flow.load import MAX_FILE_BYTES, SUFFIXES, examine, parse, read_flow, split_python
 from levada.flow.model import CheckedFlow
 from levada.flow.outline import Outline, outline, placed
-from levada.flow.positions import Position, layout_file, read_positions, write_positions
+from levada.flow.positions import Position, layout_file, merged, read_positions, write_positions
 from levada.problems import Invalid
 from levada.server.drafts import file_of, served_from, shown
 from levada.server.library import Library
@@ -40,6 +40,10 @@ class Saving(msgspec.Struct, forbid_unknown_fields=True):
     version: Annotated[str, msgspec.Meta(description="That of the text which the document was made from.")]
     document: dict[str, Any]
     positions: Annotated[dict[str, Position] | None, msgspec.Meta(description="Null leaves them as they are.")] = None
+    positions_before: Annotated[
+        dict[str, Position] | None,
+        msgspec.Meta(description="Those that `positions` was made from. With them, only what differs is changed."),
+    ] = None
     renames: Annotated[dict[str, str], msgspec.Meta(description="New ids of steps, by their saved paths.")] = {}
 
 
@@ -128,7 +132,9 @@ def save(library: Library, path: Path, saving: Saving) -> FlowFile:
                     # Text editors take no lock, so the last look is as late as it can be.
                     _read_at(path, saving.version)
             if saving.positions is not None:
-                write_positions(path, saving.positions)
+                now = read_positions(path)
+                known = now if saving.positions_before is None else saving.positions_before
+                write_positions(path, merged(known, saving.positions, now))
         except OSError as error:
             raise disk_failure(error, "write", path) from None
         library.take(path)

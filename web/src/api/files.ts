@@ -23,7 +23,10 @@ export interface FlowFile {
 export interface Saving {
   version: string;
   document: FlowDocument;
-  positions: Positions;
+  /** Null leaves them as they are. */
+  positions: Positions | null;
+  /** What `positions` was made from, so that a step that was moved elsewhere meanwhile stays there. */
+  positions_before: Positions;
   /** The new id of each step that was renamed, by its saved path, so that it keeps its place and comments. */
   renames: Record<StepPath, string>;
 }

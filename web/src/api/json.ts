@@ -24,6 +24,11 @@ export function parse(text: string): Json {
   ) as Json;
 }
 
+/** Whether this browser can read a number's digits, and write them again. */
+export function keepsDigits(): boolean {
+  return "rawJSON" in JSON && parse("1.0") instanceof Exact;
+}
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Exact);
 }

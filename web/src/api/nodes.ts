@@ -1,5 +1,5 @@
-import { useMemo } from "react";
-import { useGet } from "./client";
+import useSWR from "swr";
+import { call } from "./client";
 import type { Json } from "./json";
 
 export interface Schema {
@@ -32,8 +32,22 @@ export interface NodeEntry {
   reconfigures?: boolean;
 }
 
+const REGISTRY = "/nodes/registry";
+const NONE = new Map<string, NodeEntry>();
+let asking: Promise<Map<string, NodeEntry>> | undefined;
+
+/** A server's first answer takes a moment, so those who ask meanwhile share it. */
+export function loadNodes(): Promise<Map<string, NodeEntry>> {
+  return (asking ??= call<NodeEntry[]>("GET", REGISTRY)
+    .then((nodes) => new Map(nodes.map((node) => [node.type, node])))
+    .finally(() => (asking = undefined)));
+}
+
 /** Every node, by type. Empty until they have come. */
 export function useNodes(): Map<string, NodeEntry> {
-  const { data } = useGet<NodeEntry[]>("/nodes/registry", { revalidateOnFocus: false });
-  return useMemo(() => new Map(data?.map((node) => [node.type, node])), [data]);
+  return useSWR(REGISTRY, loadNodes, { revalidateOnFocus: false, compare: isAlike }).data ?? NONE;
+}
+
+function isAlike(one = NONE, other = NONE): boolean {
+  return one === other || JSON.stringify([...one]) === JSON.stringify([...other]);
 }

@@ -3,7 +3,7 @@ import type { FlowFile } from "../api/files";
 import { Dialog } from "../ui/Dialog";
 import { Alert } from "../ui/states";
 import { save } from "./disk";
-import { type Clash, merge } from "./merging";
+import { type Clash, isSame, merge } from "./merging";
 import { adopt, type Editor } from "./store";
 
 /** The file changed under unsaved edits. Whichever way is taken, the edits stay one undo away. */
@@ -13,9 +13,10 @@ export function ConflictDialog({ editor, newer }: { editor: Editor; newer: FlowF
   const { merged, clashes } = merge(saved.document, sheet.document, newer.document ?? saved.document, kept);
   const close = () => editor.setState({ isMerging: false });
   function combine() {
+    const moved = Object.entries(sheet.positions).filter(([path, at]) => !isSame(at, saved.positions[path]));
     adopt(editor, newer, (theirs) => ({
       document: merged,
-      positions: { ...theirs.positions, ...sheet.positions },
+      positions: { ...theirs.positions, ...Object.fromEntries(moved) },
       identities: { ...theirs.identities, ...sheet.identities },
     }));
     void save(editor);

@@ -3,7 +3,7 @@
 import type { FlowDocument, StepDocument, StepPath } from "../api/drafts";
 import type { Positions } from "../api/files";
 import { isObject, type Json } from "../api/json";
-import type { NodeEntry } from "../api/nodes";
+import { loadNodes, type NodeEntry } from "../api/nodes";
 import { pathIn, scopeOf, stepsIn, withStep } from "../flow/steps";
 import type { Edge } from "../graph/edges";
 import type { Adding, Selection } from "../graph/Graph";
@@ -52,6 +52,13 @@ export function actionsOf(editor: Editor, nodes: Nodes) {
   const placed = ([sheet, select]: [edits.Sheet, StepPath[]]) => {
     return { ...sheet, positions: layout(sheet.document, editor.getState().outline, sheet.positions), select };
   };
+  /** Only its node's schema tells where a step names others. `chosen` is what was selected when the edit was asked for. */
+  function editNames(make: (state: EditorState, nodes: Nodes, chosen: StepPath[]) => Outcome): void {
+    const chosen = editor.getState().selection.steps;
+    const apply = (known: Nodes) => edit(editor, (state) => make(state, known, chosen));
+    if (nodes.size) apply(nodes);
+    else editor.setState({ waiting: loadNodes().then(apply).catch(toast) });
+  }
   return {
     setDocument,
     setStep: (path: StepPath, step: StepDocument) =>
@@ -67,8 +74,8 @@ export function actionsOf(editor: Editor, nodes: Nodes) {
     disconnect: (edge: Edge) =>
       edit(editor, ({ sheet }) => ({ document: disconnect(sheet.document, edge), select: [] })),
     rename: (path: StepPath, id: string) =>
-      edit(editor, ({ sheet, selection }) => ({
-        ...edits.rename(sheet, path, id, nodes),
+      editNames(({ sheet, selection }, known) => ({
+        ...edits.rename(sheet, path, id, known),
         select: selection.steps.map((each) => (each === path ? pathIn(scopeOf(path), id) : each)),
       })),
     remove: () =>
@@ -76,20 +83,11 @@ export function actionsOf(editor: Editor, nodes: Nodes) {
         ...(edge ? { document: disconnect(sheet.document, edge) } : edits.remove(sheet, steps)),
         select: [],
       })),
-    duplicate: () => edit(editor, ({ sheet, selection }) => placed(edits.duplicate(sheet, selection.steps, nodes))),
+    duplicate: () => editNames(({ sheet }, known, chosen) => placed(edits.duplicate(sheet, chosen, known))),
     /** Beside the selected step, which may be in a loop. */
     paste: (text: string) =>
-      edit(
-        editor,
-        ({
-          sheet,
-          selection: {
-            steps: [beside = ""],
-          },
-        }) => {
-          const scope = scopeOf(beside);
-          return placed(edits.paste(sheet, scope, edits.clippingIn(text), nodes));
-        },
+      editNames(({ sheet }, known, [beside = ""]) =>
+        placed(edits.paste(sheet, scopeOf(beside), edits.clippingIn(text), known)),
       ),
   };
 }

@@ -1,7 +1,7 @@
 /** Keeping an editor and its file in step. */
 
 import { call, inUrl, Refusal } from "../api/client";
-import type { FlowFile, Saving } from "../api/files";
+import type { FlowFile, Positions, Saving } from "../api/files";
 import { toast } from "../ui/toast";
 import { renamesBetween } from "./edits";
 import { isSame } from "./merging";
@@ -42,6 +42,7 @@ export async function follow(editor: Editor): Promise<void> {
 
 /** Whether all that was on the screen is now in the file. If not, the user has been told why. */
 export async function save(editor: Editor): Promise<boolean> {
+  await editor.getState().waiting;
   const earlier = editor.getState().saving;
   if (earlier) return (await earlier) && save(editor);
   if (!isDirty(editor.getState())) return true;
@@ -52,13 +53,27 @@ export async function save(editor: Editor): Promise<boolean> {
   return saving;
 }
 
+/** The file has whole numbers. */
+function isMovedIn(file: FlowFile, shown: Positions): boolean {
+  return Object.entries(shown).some(([path, at]) => {
+    const { x, y } = file.positions[path] ?? at;
+    return Math.hypot(x - at.x, y - at.y) >= 1;
+  });
+}
+
 async function write(editor: Editor): Promise<boolean> {
   const { disk, saved, sheet } = editor.getState();
-  const { document, positions } = sheet;
-  const body: Saving = { version: disk.version, document, positions, renames: renamesBetween(saved, sheet) };
+  const body: Saving = {
+    version: disk.version,
+    document: sheet.document,
+    positions: isSame(sheet.positions, saved.positions) ? null : sheet.positions,
+    positions_before: { ...disk.positions, ...saved.positions },
+    renames: renamesBetween(saved, sheet),
+  };
   try {
     const written = await call<FlowFile>("PUT", `/files/${inUrl(disk.file)}`, body);
     editor.setState({ disk: written, saved: sheet, newer: undefined, typing: undefined });
+    if (!isDirty(editor.getState()) && isMovedIn(written, sheet.positions)) adopt(editor, written);
     return true;
   } catch (error) {
     const newer = error instanceof Refusal && error.status === 409 ? await read(disk.file) : disk;

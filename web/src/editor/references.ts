@@ -5,7 +5,6 @@ import { isObject, type Json, type JsonObject } from "../api/json";
 import type { NodeEntry, Schema } from "../api/nodes";
 import { idOf, scopeOf, stepAt, type Steps, stepsIn, withStep, withSteps } from "../flow/steps";
 import { inExpression, inTemplate, type Renames } from "./expressions";
-import { Refused } from "./wiring";
 
 export type Nodes = ReadonlyMap<string, NodeEntry>;
 
@@ -42,7 +41,6 @@ function inWires(value: Json, renames: Renames): Json {
 
 /** With what the step, and its body, say of other steps changed. */
 export function inStep(step: StepDocument, renames: Renames, nodes: Nodes): StepDocument {
-  if (!nodes.size) throw new Refused("The nodes are still loading. Try again in a moment.");
   if (!isObject(step)) return step;
   const body = isObject(step.steps) ? step.steps : {};
   const unshadowed = new Map([...renames].filter(([id]) => !Object.hasOwn(body, id)));

@@ -23,6 +23,8 @@ export interface EditorState {
   /** It lags behind the sheet while a check is under way. */
   outline: Outline;
   selection: Selection;
+  /** Edits that are made once the nodes have come. */
+  waiting?: Promise<void>;
   saving?: Promise<boolean>;
   /** The file, if it has changed under unsaved edits. */
   newer?: FlowFile;

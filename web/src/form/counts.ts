@@ -24,9 +24,14 @@ export function grown(group: Schema, value: JsonObject, key: string): Json | und
     : written;
 }
 
-/** A counted list sets its count. A count cuts no list, since 1 is typed on the way to 12. */
+/**
+ * A counted list sets its count when it gains or loses a row.
+ * A count cuts no list, since 1 is typed on the way to 12.
+ */
 export function withCounted(group: Schema, value: JsonObject, key: string, part: Json | undefined): JsonObject {
   const counter = propertiesOf(group).get(key)?.["x-count"];
-  const counted = typeof counter === "string" && Array.isArray(part) ? withKey(value, counter, part.length) : value;
+  const shown = grown(group, value, key);
+  const isResized = Array.isArray(part) && !(Array.isArray(shown) && shown.length === part.length);
+  const counted = typeof counter === "string" && isResized ? withKey(value, counter, part.length) : value;
   return withKey(counted, key, part);
 }
