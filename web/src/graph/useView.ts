@@ -56,8 +56,9 @@ export function useView(
 ): Viewport | undefined {
   const flow = useReactFlow();
   const [opening, setOpening] = useState<Viewport>();
-  const whole = useEffectEvent((element: HTMLElement) => overview(cards, element));
-  useLayoutEffect(() => setOpening(whole(pane.current as HTMLElement)), [pane]);
+  useLayoutEffect(() => {
+    if (pane.current && !opening) setOpening(overview(cards, pane.current));
+  }, [pane, cards, opening]);
 
   const reveal = useEffectEvent(() => {
     const card = focus && flow.getInternalNode(focus);
@@ -86,8 +87,9 @@ export function useView(
 
   const shown = useRef(positions);
   useEffect(() => {
-    if (isRearranged(shown.current, positions)) void flow.setViewport(whole(pane.current as HTMLElement));
+    if (shown.current !== positions && isRearranged(shown.current, positions))
+      void flow.setViewport(overview(cards, pane.current as HTMLElement));
     shown.current = positions;
-  }, [flow, pane, positions]);
+  }, [flow, pane, cards, positions]);
   return opening;
 }
