@@ -49,7 +49,7 @@ function isRearranged(old: Positions, now: Positions): boolean {
  * during a glide throws it far off.
  */
 export function useView(
-  pane: RefObject<HTMLElement | null>,
+  paneRef: RefObject<HTMLElement | null>,
   cards: Card[],
   positions: Positions,
   focus: StepPath | undefined,
@@ -57,21 +57,21 @@ export function useView(
   const flow = useReactFlow();
   const [opening, setOpening] = useState<Viewport>();
   useLayoutEffect(() => {
-    if (pane.current && !opening) setOpening(overview(cards, pane.current));
-  }, [pane, cards, opening]);
+    if (paneRef.current && !opening) setOpening(overview(cards, paneRef.current));
+  }, [paneRef, cards, opening]);
 
   const reveal = useEffectEvent(() => {
     const card = focus && flow.getInternalNode(focus);
-    if (!card || !pane.current || pane.current.matches(":active")) return;
+    if (!card || !paneRef.current || paneRef.current.matches(":active")) return;
     const { x, y, zoom } = flow.getViewport();
     const corner = card.internals.positionAbsolute;
-    const right = shift(x + corner.x * zoom, ((card.width ?? 0) + PORTS_WIDTH) * zoom, pane.current.clientWidth);
-    const down = shift(y + corner.y * zoom, (card.height ?? 0) * zoom, pane.current.clientHeight);
+    const right = shift(x + corner.x * zoom, ((card.width ?? 0) + PORTS_WIDTH) * zoom, paneRef.current.clientWidth);
+    const down = shift(y + corner.y * zoom, (card.height ?? 0) * zoom, paneRef.current.clientHeight);
     if (right || down) void flow.setViewport({ x: x + right, y: y + down, zoom });
   });
   // An observer reports once at its start too, by when React Flow has the cards of this render.
   useEffect(() => {
-    const element = pane.current as HTMLElement;
+    const element = paneRef.current as HTMLElement;
     let height = element.clientHeight;
     const observer = new ResizeObserver(() => {
       // When a panel opens below, what was in the middle stays in the middle.
@@ -83,13 +83,13 @@ export function useView(
     });
     observer.observe(element);
     return () => observer.disconnect();
-  }, [flow, pane, focus]);
+  }, [flow, paneRef, focus]);
 
   const shown = useRef(positions);
   useEffect(() => {
     if (shown.current !== positions && isRearranged(shown.current, positions))
-      void flow.setViewport(overview(cards, pane.current as HTMLElement));
+      void flow.setViewport(overview(cards, paneRef.current as HTMLElement));
     shown.current = positions;
-  }, [flow, pane, cards, positions]);
+  }, [flow, paneRef, cards, positions]);
   return opening;
 }
