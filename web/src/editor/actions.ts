@@ -52,7 +52,7 @@ export function actionsOf(editor: Editor, nodes: Nodes) {
   const placed = ([sheet, select]: [edits.Sheet, StepPath[]]) => {
     return { ...sheet, positions: layout(sheet.document, editor.getState().outline, sheet.positions), select };
   };
-  /** Only its node's schema tells where a step names others. `chosen` is what was selected when the edit was asked for. */
+  /** Only its node's schema tells where a step names others. `chosen` is the selection at the time of asking. */
   function editNames(make: (state: EditorState, nodes: Nodes, chosen: StepPath[]) => Outcome): void {
     const chosen = editor.getState().selection.steps;
     const apply = (known: Nodes) => edit(editor, (state) => make(state, known, chosen));
