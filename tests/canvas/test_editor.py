@@ -44,6 +44,12 @@ def page(server, visit, file):
     return visit(server, f"/edit/{file.name}")
 
 
+def replace(file, text):
+    """In one move: the page looks at the file now and then, and must not find it empty."""
+    (aside := file.with_suffix(".new")).write_text(text)
+    aside.replace(file)
+
+
 def card(page, path):
     return page.locator(f'[data-step="{path}"]')
 
@@ -118,7 +124,7 @@ def test_steps_are_copied_deleted_and_brought_back_by_keys(page, file):
 
 def test_edits_on_disk_are_followed_and_never_overwritten(page, file):
     card(page, "check").click()
-    file.write_text(GREETING.replace("Is it Ana?", "From disk"))
+    replace(file, GREETING.replace("Is it Ana?", "From disk"))
     page.evaluate("dispatchEvent(new Event('focus'))")
     expect(card(page, "check")).to_contain_text("From disk")
 
@@ -129,7 +135,7 @@ def test_edits_on_disk_are_followed_and_never_overwritten(page, file):
     expect(card(page, "check")).to_contain_text("Mine")
 
     theirs = GREETING.replace("Is it Ana?", "Theirs").replace("name: Ana", "name: Rui") + "# The end.\n"
-    file.write_text(theirs)
+    replace(file, theirs)
     button(page, "Save").click()
     expect(page.get_by_role("dialog")).to_contain_text("Both changed steps › check › label")  # noqa: RUF001
     assert file.read_text() == theirs
@@ -151,7 +157,7 @@ def test_a_file_that_cannot_be_parsed_is_shown_as_text_until_it_is_mended(server
     page = visit(server, f"/edit/{file.name}")
     expect(page.get_by_role("region", name="Source")).to_have_text("steps: [<b>")
     expect(button(page, "Save")).to_have_count(0)
-    file.write_text(GREETING)
+    replace(file, GREETING)
     page.evaluate("dispatchEvent(new Event('focus'))")
     expect(card(page, "person")).to_be_visible()
     expect(button(page, "Undo")).to_be_disabled()

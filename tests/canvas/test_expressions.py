@@ -1,6 +1,7 @@
+import signal
+
 import pytest
 from playwright.sync_api import expect
-from processes import eventually
 
 FILES = {
     "flow.yaml": """
@@ -51,5 +52,19 @@ def test_an_expression_is_completed_previewed_and_saved(server, visit):
     expect(preview).to_be_hidden()
 
     page.keyboard.press("Control+s")
-    eventually(lambda: "trigger.who" in (server.folder / "flow.yaml").read_text())
+    expect(page.get_by_text("Saved", exact=True)).to_be_visible()
     assert "Hello it's {{ trigger.who}}" in (server.folder / "flow.yaml").read_text()
+
+
+def test_a_save_has_the_last_keystroke_even_while_an_earlier_save_is_under_way(server, visit):
+    page = visit(server, "/edit/flow.yaml")
+    message = field_of(page, "say", "Message")
+    message.press("End")
+    server.process.send_signal(signal.SIGSTOP)
+    for key in ["1", "Control+s", "2", "3", "Backspace", "4", "Control+s"]:
+        page.keyboard.press(key)
+    expect(page.get_by_text("Saving…")).to_be_visible()
+    server.process.send_signal(signal.SIGCONT)
+
+    expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+    assert "message: Hello124}" in (server.folder / "flow.yaml").read_text()

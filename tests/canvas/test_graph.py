@@ -2,6 +2,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from processes import eventually
 
 FLOW = """
     triggers:
@@ -31,6 +32,7 @@ def server(serve):
 def page(server, visit):
     page = visit(server, "/edit/order.yaml", viewport={"width": 1800, "height": 1000})
     expect(card(page, "spare")).to_be_in_viewport()
+    card(page, "spare").hover(trial=True)  # waits for the view to come to rest
     return page
 
 
@@ -69,8 +71,8 @@ def test_a_run_is_drawn_with_its_triggers_frames_and_states_and_cannot_be_edited
     expect(card(page, "small")).to_have_attribute("data-status", "skipped")
     expect(card(page, "trigger")).to_contain_text("POST /orders")
     expect(card(page, "check")).to_contain_text("<b>Large?</b>")
-    assert is_inside(card(page, "each/inner"), card(page, "each"))
-    assert is_inside(card(page, "on_failure/tell"), card(page, "on_failure"))
+    assert eventually(lambda: is_inside(card(page, "each/inner"), card(page, "each")))
+    assert eventually(lambda: is_inside(card(page, "on_failure/tell"), card(page, "on_failure")))
     expect(page.get_by_role("button", name=re.compile("Add a step"))).to_have_count(0)
 
 
@@ -94,14 +96,14 @@ def test_a_loop_grows_round_a_dragged_step_whose_place_is_saved(server, page):
     after = card(page, "each").bounding_box()
     assert after["x"] == before["x"]
     assert after["width"] > before["width"] + 100
-    assert is_inside(card(page, "each/inner"), card(page, "each"))
+    assert eventually(lambda: is_inside(card(page, "each/inner"), card(page, "each")))
     assert re.search(r'"each/inner".*[23]\d\d', (server.folder / "order.layout.json").read_text())
 
 
 def test_a_wire_dropped_on_a_loops_floor_adds_a_step_to_its_body(server, page):
     drag(page, socket(page, "each/inner", "out:out"), socket(page, "each/inner", "out:out"), by=(60, 25))
     page.get_by_role("dialog").locator("input").fill("noop")
-    page.get_by_role("dialog").get_by_role("option").first.click()
+    page.get_by_role("dialog").get_by_role("option", name="noop", exact=True).click()
     save(page)
 
     body = server.call("GET", "/files/order.yaml").json["document"]["steps"]["each"]["steps"]

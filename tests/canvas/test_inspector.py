@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 import yaml
 from playwright.sync_api import expect
-from processes import eventually
 
 from levada.data.values import to_json
 from levada.flow.catalog import every_node
@@ -53,9 +52,9 @@ class Editing:
         self.form.get_by_role("button", name=name).first.click()
 
     def saved(self):
-        before = self.path.read_text()
+        expect(self.page.get_by_text("Unsaved changes")).to_be_visible()
         self.page.keyboard.press("Control+s")
-        eventually(lambda: self.path.read_text() != before)
+        expect(self.page.get_by_text("Saved", exact=True)).to_be_visible()
         return yaml.safe_load(self.path.read_text())
 
 
@@ -78,6 +77,8 @@ def test_every_node_shows_all_its_settings_with_each_example_and_changes_none(ed
             steps[id := f"{known['type']}_{at}"] = {"type": known["type"], "config": json.loads(to_json(config))}
             settings[id] = set(known["settings"]["properties"])
     editing = edit(json.dumps({"steps": steps}), "all.json")
+    # Drawing hundreds of cards at each selection is slow, and no part of this test.
+    editing.page.add_style_tag(content=".react-flow__viewport { content-visibility: hidden }")
 
     titles = editing.page.evaluate(OPEN_EACH, list(steps))
 
@@ -168,7 +169,7 @@ def test_a_package_node_fits_its_growing_settings_to_the_columns_of_a_run(edit):
     editing = edit((folder / "column_roles.yaml").read_text(), beside=files)
     editing.page.get_by_role("button", name="Run", exact=True).click()
     editing.page.get_by_role("dialog").get_by_role("button", name="Run").click()
-    expect(editing.page.get_by_text("succeeded").first).to_be_visible()
+    expect(editing.page.get_by_role("status", name="Status of the run")).to_have_text("succeeded")
     editing.select("marked")
 
     editing.press("Fit settings to the input")

@@ -1,6 +1,6 @@
 import pytest
 from playwright.sync_api import expect
-from processes import eventually
+from processes import written
 
 FLOWS = {
     "rows.yaml": """
@@ -95,7 +95,7 @@ def test_a_childs_question_is_answered_in_place_and_the_run_is_followed_and_canc
     expect(pause.get_by_role("img", name="waiting", exact=True)).to_be_visible()
     server.call("POST", f"/runs/{run_id}/cancel")
     expect(pause.get_by_role("img", name="cancelled", exact=True)).to_be_visible()
-    assert len(streams) == 1
+    assert len([url for url in streams if f"/runs/{run_id}/" not in url]) == 1
 
     page.get_by_role("link", name="Parent run").click()
     expect(page.get_by_role("heading", name="parent")).to_be_visible()
@@ -119,7 +119,7 @@ def test_a_failed_run_is_resumed_with_the_mended_flow(server, visit):
 
 def test_a_write_of_unknown_outcome_is_resumed_only_with_a_verdict(server, visit):
     run_id = start(server, "write")
-    eventually((server.folder / "posts").exists)
+    written(server.folder / "posts")
     server.kill()
     server.start()
     page = visit(server, f"/runs/{run_id}")

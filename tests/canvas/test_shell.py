@@ -40,7 +40,7 @@ def test_a_waiting_run_is_answered_from_the_inbox_and_its_question_stays_text(se
     question.get_by_label("Comment").fill("counted twice")
     question.get_by_role("button", name="Approve").click()
     expect(page.get_by_role("link", name="Approvals 1 waiting")).to_be_visible()
-    page.get_by_role("button", name="Reject").click()
+    page.get_by_role("article").filter(has_text="pears").get_by_role("button", name="Reject").click()
 
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
     approved = server.wait_for(first)["output"]

@@ -13,7 +13,8 @@ def test_flows_are_listed_with_their_triggers_and_the_broken_files(server):
 
 
 def test_a_broken_edit_shows_on_the_flow_that_is_still_served(server):
-    (server.folder / "echo.yaml").write_text("steps: {same: {type: nope}}")
+    (server.folder / "echo.new").write_text("steps: {same: {type: nope}}")
+    (server.folder / "echo.new").replace(server.folder / "echo.yaml")
     eventually(lambda: server.call("GET", "/flows/echo").json["problems"])
     flow = server.call("GET", "/flows/echo").json
     assert (flow["steps"], flow["problems"][0]["line"]) == ({"same": "noop"}, 1)
