@@ -69,21 +69,27 @@ export function useView(
     const down = shift(y + corner.y * zoom, (card.height ?? 0) * zoom, paneRef.current.clientHeight);
     if (right || down) void flow.setViewport({ x: x + right, y: y + down, zoom });
   });
+  const heightRef = useRef<number>(undefined);
+  // When a panel opens below, what was in the middle stays in the middle, and a flow that fits stays whole.
+  const recentre = useEffectEvent((height: number) => {
+    const change = height - (heightRef.current ?? height);
+    heightRef.current = height;
+    if (!change) return;
+    const { x, y, zoom } = flow.getViewport();
+    const all = flow.getNodesBounds(cards.map((card) => card.id));
+    const [middle, span] = [y + change / 2, all.height * zoom];
+    void flow.setViewport({ x, y: middle + (span < height ? shift(middle + all.y * zoom, span, height) : 0), zoom });
+  });
   // An observer reports once at its start too, by when React Flow has the cards of this render.
   useEffect(() => {
     const element = paneRef.current as HTMLElement;
-    let height = element.clientHeight;
     const observer = new ResizeObserver(() => {
-      // When a panel opens below, what was in the middle stays in the middle.
-      const view = flow.getViewport();
-      if (element.clientHeight !== height)
-        void flow.setViewport({ ...view, y: view.y + (element.clientHeight - height) / 2 });
-      height = element.clientHeight;
+      recentre(element.clientHeight);
       reveal();
     });
     observer.observe(element);
     return () => observer.disconnect();
-  }, [flow, paneRef, focus]);
+  }, [paneRef, focus]);
 
   const shown = useRef(positions);
   useEffect(() => {
