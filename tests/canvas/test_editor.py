@@ -86,7 +86,7 @@ def pick(page, node, name):
 
 
 def draw(page, source, target):
-    # The view glides to a new step; a trial waits for it to come to rest.
+    # The view moves to a new step; a trial waits for it to come to rest.
     expect(card(page, target)).to_be_in_viewport(ratio=0.99)
     card(page, target).hover(trial=True)
     card(page, source).locator('[data-handleid="out:out"]').hover()
@@ -193,6 +193,8 @@ def test_a_branching_flow_is_built_from_nothing_saved_and_run(server, visit):
     button(page, "Run").click()
     field(page, "Input").fill('{"amount": 500}')
     button(page, "Start run").click()
+    expect(page.get_by_role("status", name="Status of the run")).to_have_text("succeeded")
+    button(page, "Fit the flow").click()
     for name, status in [("large", "succeeded"), ("small", "skipped"), ("either", "succeeded")]:
         expect(card(page, name).get_by_role("img", name=status)).to_be_in_viewport()
 

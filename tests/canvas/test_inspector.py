@@ -132,6 +132,7 @@ def test_conditions_variants_and_triggers_are_built_from_controls(edit):
           big: {type: conditional_branch, from: trigger}
           tidy: {type: data_normalizer, from: trigger, config: {rules: [{action: trim, field: a, characters: x}]}}
     """)
+    editing.press("Triggers section")
     editing.press("Add to Triggers")
     editing.press("Webhook")
     editing.field("Triggers 1 Webhook Path").fill("orders")
