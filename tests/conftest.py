@@ -6,6 +6,7 @@ from textwrap import dedent
 
 import probe
 import pytest
+from services.dask_cluster import running_cluster
 from services.postgres import running_postgres
 
 import levada
@@ -52,6 +53,20 @@ def either_store(request):
     if request.param == "postgres":
         request.getfixturevalue("postgres_store")
     return request.param
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Dask, with two workers of one thread each."""
+    with running_cluster() as started:
+        yield started
+
+
+@pytest.fixture
+def own_cluster():
+    """The same, for a test that kills a part of it."""
+    with running_cluster() as started:
+        yield started
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ from levada.store.history import ASKING, WRITING, StepRecord, named, question_pa
 from levada.store.spending import Spending
 
 if TYPE_CHECKING:
+    from levada.cluster import Cluster
     from levada.engine.run import ActiveRun
     from levada.engine.scope import Scope
 
@@ -66,6 +67,10 @@ class StepContext(RunNames, Context):
     def inner(self) -> "set[Scope | ActiveRun]":
         """The iterations and the child run that it is waiting for."""
         return set()
+
+    @property
+    def cluster(self) -> "Cluster | None":
+        return self.run.engine.cluster
 
     def record_start(self) -> None:
         self.announced = True

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from levada.data.values import from_json
 from levada.engine.admission import Queues
@@ -27,14 +27,18 @@ from levada.store.runs import RunRow, RunStatus, new_run_id
 from levada.store.signals import CANCEL
 from levada.store.store import Store
 
+if TYPE_CHECKING:
+    from levada.cluster import Cluster
+
 TICK_SECONDS = 0.2
 
 
 class Engine:
     """Made, and used, on a running event loop."""
 
-    def __init__(self, store: Store, clock: Clock | None = None) -> None:
+    def __init__(self, store: Store, clock: Clock | None = None, cluster: "Cluster | None" = None) -> None:
         self.store = store
+        self.cluster = cluster
         self.clock = clock or Clock()
         self.on_log: Callable[[ActiveRun, LogLine], None] = lambda run, line: None
         self.on_question: Callable[[ActiveRun], None] = ActiveRun.leave

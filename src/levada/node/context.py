@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Hashable, Mapping, S
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 from levada.data.items import Collector
 from levada.data.work import current_work
@@ -12,6 +12,9 @@ from levada.expressions import Environment
 from levada.node.notices import Notify
 from levada.node.setting_types import Rate
 from levada.node.tools import FlowTool
+
+if TYPE_CHECKING:
+    from levada.cluster import Cluster
 
 T = TypeVar("T")
 Level = Literal["debug", "info", "warning", "error"]
@@ -64,6 +67,11 @@ class Context(Environment):
     @property
     def folder(self) -> Path:
         """The flow's folder."""
+        raise NotImplementedError
+
+    @property
+    def cluster(self) -> "Cluster | None":
+        """Where heavy work goes, if the run has a cluster."""
         raise NotImplementedError
 
     @property
