@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Copies a store into a new folder, while it is in use. See docs/deployment.md.
+set -euo pipefail
+umask 077
+
+fail() { echo "backup: $1" >&2; exit 1; }
+
+[ $# = 1 ] || fail "give the folder to make: backup.sh FOLDER"
+[ ! -e "$1" ] || fail "$1 exists; give a new name"
+home=${LEVADA_HOME:-$HOME/.levada}
+url=${LEVADA_DATABASE_URL:-}
+[ -d "$home" ] || fail "there is no folder $home; set LEVADA_HOME as the server has it"
+[ -n "$url" ] || [ -f "$home/levada.db" ] || fail "$home has no levada.db; set LEVADA_HOME or LEVADA_DATABASE_URL"
+home=$(realpath "$home")
+target=$(realpath "$1")
+[[ $target != "$home"/* ]] || fail "$1 is inside $home; give a folder outside it"
+state=./${url:+postgresql/}state
+
+# The folder gets its name only when it is whole.
+draft=$(mktemp -d "$target.partial-XXXXXX")
+trap 'rm -rf "$draft"' EXIT
+cd "$draft"
+
+# tar ends with 1 if a file changed or went as it read. No commit in the copy of the database points to a file that
+# was still being written.
+archive() { tar --create --directory="$home" --warning=no-file-changed "$@" || [ $? = 1 ]; }
+
+state_files() { [ ! -d "$home/$state" ] || find "$home/$state" -type f | sort; }
+
+copy_database() {
+    if [ -n "$url" ]; then
+        pg_dump --dbname="$url" --schema=levada --format=custom --file=levada.dump
+    else
+        # Unlike .backup, this reads one snapshot, and does not start again at every commit.
+        rm -f levada.db
+        sqlite3 -cmd ".timeout 10000" "$home/levada.db" "VACUUM INTO 'levada.db'"
+    fi
+}
+
+# A file is on the disk before the commit that points to it, so the database goes first. But a table in a flow's state
+# is removed once it is replaced, so those must be the same on both sides of the copy.
+for attempt in 1 2 3; do
+    before=$(state_files)
+    copy_database
+    archive --file=state.tar --files-from=/dev/null ${before:+"$state"}
+    after=$(state_files)
+    [ "$before" != "$after" ] || break
+    [ $attempt != 3 ] || fail "a flow keeps replacing a table in its state; pause it, and try again"
+done
+archive --file=files.tar --anchored --exclude={./levada.db*,./levada.lock,./owners,./cache,"$state"} .
+
+sync -- * .
+mv --no-target-directory "$draft" "$target"
+sync -- "$(dirname "$target")"
+[ -z "${LEVADA_ARTIFACTS_URL:-}" ] || echo "backup: now copy what is at LEVADA_ARTIFACTS_URL; it is not in $1" >&2
