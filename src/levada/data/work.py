@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from levada.data.artifacts import Artifacts
 
 T = TypeVar("T")
 
@@ -47,6 +50,13 @@ class Work:
     @property
     def folder(self) -> Path:
         return self._folder or _scratch()
+
+    @property
+    def artifacts(self) -> "Artifacts":
+        """What a worker on another machine needs to share the run's files."""
+        from levada.data.artifacts import Artifacts
+
+        return Artifacts(self.folder, self.spool_key())
 
     def new_file(self, suffix: str) -> Path:
         """A fresh name among the run's files, which are kept as long as the run is."""
