@@ -24,10 +24,13 @@ class DaskCluster:
         self._started = 0
         own = {name: value for name, value in os.environ.items() if not name.startswith("LEVADA_")}
         self._env = own | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)} | env
-        port = free_port()
-        self.address = f"{protocol}://{HOST}:{port}"
-        command = [*self._command("scheduler"), "--port", port]
-        self.scheduler = stack.enter_context(running(command, port, cwd=self.folder, env=self._env))
+        self._port = free_port()
+        self.address = f"{protocol}://{HOST}:{self._port}"
+        self.start_scheduler()
+
+    def start_scheduler(self):
+        command = [*self._command("scheduler"), "--port", self._port]
+        self.scheduler = self._stack.enter_context(running(command, self._port, cwd=self.folder, env=self._env))
 
     def _command(self, role):
         listening = ["--host", HOST, "--protocol", self._protocol, "--no-dashboard", "--dashboard-address", f"{HOST}:0"]

@@ -16,6 +16,12 @@ from levada.data.values import as_text, json_pieces, to_json_bytes
 SHOWN_ROWS = 20
 SHOWN_CELL = 60
 
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    envvar="LEVADA_CLUSTER",
+    help="A Dask scheduler, such as tcp://host:8786, for the heavy work. By default LEVADA_CLUSTER.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, to standard output.")
 
 

@@ -4,7 +4,7 @@ import getpass
 
 import click
 
-from levada.cli.output import json_option, print_json
+from levada.cli.output import cluster_option, json_option, print_json
 from levada.cli.report import exit_code, print_verdict, report
 from levada.cli.sitting import sit_through
 from levada.engine.engine import Engine
@@ -24,8 +24,11 @@ from levada.store.history import Verdict
 @click.option("--latest", is_flag=True, help="Use the flow file as it is now. Finished writes are kept.")
 @click.option("--repeat", is_flag=True, help="Do a write of unknown outcome again.")
 @click.option("--assume-done", is_flag=True, help="Take a write of unknown outcome as done; its output is null.")
+@cluster_option
 @json_option
-def resume(run_id: str | None, every: bool, latest: bool, repeat: bool, assume_done: bool, as_json: bool) -> int:
+def resume(
+    run_id: str | None, every: bool, latest: bool, repeat: bool, assume_done: bool, cluster: str | None, as_json: bool
+) -> int:
     """Go on with a run after a crash, a wait or a failure."""
     if every == bool(run_id):
         raise click.UsageError("give a run's id, or --all")
@@ -34,7 +37,7 @@ def resume(run_id: str | None, every: bool, latest: bool, repeat: bool, assume_d
     verdict: Verdict | None = "repeat" if repeat else "assume_done" if assume_done else None
     wish = Resumption(latest, verdict)
     if run_id is None:
-        return _resume_all(wish, as_json)
+        return _resume_all(wish, cluster, as_json)
     store = current_store()
     row = store.runs.root_of(store.runs.get(run_id))
     if row.status == "succeeded":
@@ -43,10 +46,10 @@ def resume(run_id: str | None, every: bool, latest: bool, repeat: bool, assume_d
     async def begin(engine: Engine) -> list[ActiveRun]:
         return [await engine.resume(row, wish)]
 
-    return report(*sit_through(begin)[0], as_json)
+    return report(*sit_through(begin, cluster)[0], as_json)
 
 
-def _resume_all(wish: Resumption, as_json: bool) -> int:
+def _resume_all(wish: Resumption, cluster: str | None, as_json: bool) -> int:
     store = current_store()
     codes = []
 
@@ -63,7 +66,7 @@ def _resume_all(wish: Resumption, as_json: bool) -> int:
                         codes.append(1)
         return resumed
 
-    results = sit_through(begin)
+    results = sit_through(begin, cluster)
     for run, flow in results:
         print_verdict(run, flow)
         codes.append(exit_code(run))

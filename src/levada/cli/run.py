@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from levada.cli.output import json_option
+from levada.cli.output import cluster_option, json_option
 from levada.cli.report import load_and_warn, report
 from levada.cli.sitting import sit_through
 from levada.data.values import from_json
@@ -18,8 +18,9 @@ from levada.problems import Failure, Invalid
 @click.command()
 @click.argument("flow")
 @click.option("--input", "written", metavar="JSON", help="The run's input: JSON, @FILE, or @- for standard input.")
+@cluster_option
 @json_option
-def run(flow: str, written: str | None, as_json: bool) -> int:
+def run(flow: str, written: str | None, cluster: str | None, as_json: bool) -> int:
     """Run a flow: a .yaml or .json file, or FILE.py:VARIABLE."""
     checked = load_and_warn(flow)
     input = None if written is None else read_json(written, "--input")
@@ -27,7 +28,7 @@ def run(flow: str, written: str | None, as_json: bool) -> int:
     async def begin(engine: Engine) -> list[ActiveRun]:
         return [engine.start(checked, input)]
 
-    return report(*sit_through(begin)[0], as_json)
+    return report(*sit_through(begin, cluster)[0], as_json)
 
 
 def read_json(written: str, what: str) -> Any:

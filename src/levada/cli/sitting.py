@@ -13,17 +13,19 @@ from levada.engine.engine import Engine
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun
 from levada.flow.model import CheckedFlow
-from levada.sdk.engines import current_engine
+from levada.sdk.engines import current_engine, reached
 from levada.store.history import LogLine
 
 _LEVEL_COLOURS = {"warning": "yellow", "error": "red"}
 
 
-def sit_through(begin: Callable[[Engine], Awaitable[list[ActiveRun]]]) -> list[tuple[Run, CheckedFlow]]:
+def sit_through(
+    begin: Callable[[Engine], Awaitable[list[ActiveRun]]], cluster: str | None
+) -> list[tuple[Run, CheckedFlow]]:
     """Ctrl-C cancels the runs. SIGTERM, or a terminal that closes, leaves them to be resumed."""
 
     async def sit() -> list[tuple[Run, CheckedFlow]]:
-        engine = current_engine()
+        engine = current_engine(await reached(cluster))
         engine.on_log = _print_log
         stops = {signal.SIGINT: ActiveRun.cancel, signal.SIGTERM: ActiveRun.leave, signal.SIGHUP: ActiveRun.leave}
         for number, stop in stops.items():

@@ -1,4 +1,4 @@
-"""The engines behind `Flow.run`: one store for each home and database, shared by one engine on each event loop."""
+"""The engines behind `Flow.run`: one store for each home and database, and one engine for each loop and cluster."""
 
 import asyncio
 import atexit
@@ -8,15 +8,19 @@ from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from levada.data.home import default_home
 from levada.engine.engine import Engine
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun
 from levada.flow.importing import stop_if_importing
+from levada.problems import Invalid
 from levada.store.pruning import prune_if_due
 from levada.store.store import Store, default_url
+
+if TYPE_CHECKING:
+    from levada.cluster import Cluster
 
 T = TypeVar("T")
 
@@ -24,7 +28,7 @@ _INTERRUPT_SECONDS = 0.1
 """An interrupt that another thread receives is noticed only between waits."""
 
 _stores: dict[tuple[int, str, str | None], Store] = {}
-_engines: dict[tuple[asyncio.AbstractEventLoop, Store], Engine] = {}
+_engines: dict[tuple[asyncio.AbstractEventLoop, Store, "Cluster | None"], Engine] = {}
 _lock = threading.Lock()
 
 
@@ -37,15 +41,31 @@ def current_store() -> Store:
         return _stores[key]
 
 
-def current_engine() -> Engine:
+async def reached(address: str | None) -> "Cluster | None":
+    """The cluster at this address, else at LEVADA_CLUSTER; none if that is empty. Raises `Invalid`."""
+    if address is None:
+        address = os.environ.get("LEVADA_CLUSTER", "")
+    if address == "":
+        return None
+    if not isinstance(address, str):
+        raise Invalid(f'cluster must be a scheduler\'s address, such as "tcp://host:8786", not {address!r}')
+    from levada.cluster import cluster_at
+
     stop_if_importing()
-    key = asyncio.get_running_loop(), current_store()
+    cluster = cluster_at(address)
+    await cluster.reach()
+    return cluster
+
+
+def current_engine(cluster: "Cluster | None" = None) -> Engine:
+    stop_if_importing()
+    key = asyncio.get_running_loop(), current_store(), cluster
     with _lock:
         if key not in _engines:
             for closed in [other for other in _engines if other[0].is_closed()]:
                 del _engines[closed]
             prune_if_due(key[1])
-            _engines[key] = Engine(key[1])
+            _engines[key] = Engine(key[1], cluster=cluster)
         return _engines[key]
 
 
@@ -73,7 +93,10 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
 
     async def to_the_end() -> T:
         result = await work
-        await current_engine().drain()
+        with _lock:
+            engines = [engine for key, engine in _engines.items() if key[0] is asyncio.get_running_loop()]
+        for engine in engines:
+            await engine.drain()
         return result
 
     try:

@@ -11,7 +11,7 @@ from levada.engine.recovery import held_here, remember
 from levada.engine.result import Run
 from levada.flow.load import load_file
 from levada.flow.model import CheckedFlow
-from levada.sdk.engines import blocking, current_engine, outcome
+from levada.sdk.engines import blocking, current_engine, outcome, reached
 from levada.sdk.inputs import own_copy
 
 if TYPE_CHECKING:
@@ -61,13 +61,16 @@ class Flow:
     def name(self) -> str:
         return self.checked.name
 
-    def run(self, input: Any = None) -> Run:
-        """Run the flow to its end. A failure is in the result; only an input that does not fit raises, as `Invalid`."""
-        return blocking(self.arun(input))
+    def run(self, input: Any = None, *, cluster: str | None = None) -> Run:
+        """Run the flow to its end. A failure is in the result; only an input that does not fit raises, as `Invalid`.
 
-    async def arun(self, input: Any = None) -> Run:
+        So does a `cluster` that cannot be reached: the address of a Dask scheduler, by default LEVADA_CLUSTER.
+        """
+        return blocking(self.arun(input, cluster=cluster))
+
+    async def arun(self, input: Any = None, *, cluster: str | None = None) -> Run:
         """As `run`. Runs on one event loop share their commits."""
-        engine = current_engine()
+        engine = current_engine(await reached(cluster))
         flow = held_here(self.checked, engine.store)
         run = engine.start(flow, await own_copy(input))
         try:

@@ -3,7 +3,7 @@
 from levada.engine import control
 from levada.engine.recovery import Resumption
 from levada.engine.result import Run
-from levada.sdk.engines import blocking, current_engine, current_store, outcome
+from levada.sdk.engines import blocking, current_engine, current_store, outcome, reached
 from levada.store.history import Verdict
 
 
@@ -38,13 +38,17 @@ def cancel(run_id: Run | str) -> None:
     control.cancel(store, store.runs.get(_id_of(run_id)))
 
 
-def resume(run_id: Run | str, *, latest: bool = False, verdict: Verdict | None = None) -> Run:
+def resume(
+    run_id: Run | str, *, latest: bool = False, verdict: Verdict | None = None, cluster: str | None = None
+) -> Run:
     """Go on with a run after a crash, a wait or a failure. `verdict` settles a write whose outcome is unknown."""
-    return blocking(aresume(run_id, latest=latest, verdict=verdict))
+    return blocking(aresume(run_id, latest=latest, verdict=verdict, cluster=cluster))
 
 
-async def aresume(run_id: Run | str, *, latest: bool = False, verdict: Verdict | None = None) -> Run:
-    engine = current_engine()
+async def aresume(
+    run_id: Run | str, *, latest: bool = False, verdict: Verdict | None = None, cluster: str | None = None
+) -> Run:
+    engine = current_engine(await reached(cluster))
     row = engine.store.runs.root_of(engine.store.runs.get(_id_of(run_id)))
     if row.status == "succeeded":
         return Run.stored(engine.store, row)

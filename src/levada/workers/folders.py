@@ -15,6 +15,14 @@ from types import ModuleType
 from typing import Any
 
 _PREFIX = "flow:"
+_copies: dict[str, str] = {}
+
+
+def relocate(folder: str, copy: str, is_on_path: bool) -> None:
+    """On another machine, before anything is imported from the folder: its modules are to be found in `copy`."""
+    _copies[folder] = copy
+    if is_on_path and copy not in sys.path:
+        sys.path.insert(0, copy)
 
 
 def import_from(folder: str, name: str) -> ModuleType:
@@ -46,7 +54,7 @@ def _package_for(folder: str, top: str) -> str:
     package = _PREFIX + folder.replace("%", "%25").replace(".", "%2E") + "."
     if package + top in sys.modules:
         return package
-    if not (own := PathFinder.find_spec(top, [folder])) or top == "levada":
+    if not (own := PathFinder.find_spec(top, [_copies.get(folder, folder)])) or top == "levada":
         return ""
     plain = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else find_top(top)
     if plain and not own.origin:
@@ -72,7 +80,8 @@ class _Finder:
             return None
         if path is None:
             package = ModuleSpec(name, None, is_package=True)
-            package.submodule_search_locations = [_folder_of(name)]
+            folder = _folder_of(name)
+            package.submodule_search_locations = [_copies.get(folder, folder)]
             return package
         spec = PathFinder.find_spec(name, path)
         if spec and isinstance(spec.loader, SourceFileLoader):

@@ -18,23 +18,28 @@ def serve(socket: int) -> None:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     with open(socket, "rb", closefd=False) as calls, open(socket, "wb", closefd=False) as answers:
         while length := calls.read(LENGTH.size):
-            answers.write(_answer(calls.read(*LENGTH.unpack(length))))
+            answers.write(answer(calls.read(*LENGTH.unpack(length))))
             answers.flush()
 
 
-def _answer(call: bytes) -> memoryview:
+def answer(call: bytes) -> memoryview:
     try:
         function, arguments = unpack(call, "the code or its input")
         del call
         return pack((function(*arguments), None), "the result")
     except BaseException as error:
-        return _refusal(user_failure(error))
+        return refusal(user_failure(error))
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
 
 
-def _refusal(failure: Failure) -> memoryview:
+def answer_whole(call: bytes) -> bytes:
+    """For a call that came from afar: its answer stays packed on the way back."""
+    return bytes(answer(call))
+
+
+def refusal(failure: Failure) -> memoryview:
     """As its fields, since a subclass may have a constructor of its own."""
     fields: dict[str, Any] = {name: getattr(failure, name) for name in vars(Failure(""))}
     try:
