@@ -4,16 +4,19 @@ Inside a query the columns are called `c0`, `c1`, ...: DuckDB's names ignore cas
 """
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
 
 from levada.data.values import describe
 from levada.problems import Failure, suggest
+
+if TYPE_CHECKING:
+    from levada.data.definition import Builder
 
 MAX_DECIMAL_DIGITS = 38
 MAX_COLUMNS = 10_000
@@ -68,6 +71,26 @@ class Relation(NamedTuple):
         return [(column, f"{self.alias}.c{position}") for position, column in enumerate(self.columns)]
 
 
+class Scan(NamedTuple):
+    """Files whose rows can be read a few files at a time, with the columns and types that hold for all."""
+
+    paths: Sequence[Path]
+    select: "Callable[[Builder, slice], Select]"
+    """The rows of those of the files. Any maker of Arrow readers in it can be pickled."""
+    parses: bool = False
+    """Reading costs much more than reading a spool, so it is worth a trip by itself."""
+
+
+class Mergeable(Protocol):
+    """Results that can be had from partial ones, each over a stretch of the input's rows."""
+
+    def partial(self, number: int) -> str:
+        """The query over the stretch of that number. Its columns are called `c0`, `c1`, ..."""
+
+    def merged(self, partials: str) -> str:
+        """What stands for the `clauses`, given a name for the partial results."""
+
+
 class Select(NamedTuple):
     """How a table is made from its inputs."""
 
@@ -81,6 +104,10 @@ class Select(NamedTuple):
     """It may leave rows of its inputs unread."""
     reads_all: bool = False
     """It gives no row before it has read all those of its inputs, so a later limit leaves none unread."""
+    row_wise: bool = False
+    """What it makes of a row of its one input depends on that row alone, and the order is kept."""
+    scan: Scan | None = None
+    mergeable: Mergeable | None = None
 
 
 def quote(text: str) -> str:

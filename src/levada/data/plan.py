@@ -23,6 +23,8 @@ class Plan:
     def __init__(self, root: "Table") -> None:
         self.root = root
         self.definitions: dict[Table, Definition] = {}
+        self.gathered: dict[Table, str] = {}
+        """While a query runs: the SQL that reads what a cluster has computed of a table."""
         while not self._define():
             self.definitions.clear()
         self.columns = self.definitions[root].columns
@@ -76,15 +78,20 @@ class Plan:
         sources = {table: definition.recipe.build for table, definition in self.definitions.items()}
         return {table: each.unsure for table, each in sources.items() if isinstance(each, Source) and each.unsure}
 
-    def checked(self) -> "dict[Table, frozenset[int]]":
-        """Those of the unsure columns that the root's rows depend on."""
-        if not (unsure := self.unsure()):
-            return {}
+    def wanted(self) -> "dict[Table, set[int]]":
+        """The columns of each table that the root's rows depend on."""
         wanted: dict[Table, set[int]] = {table: set() for table in self.definitions}
         wanted[self.root] = set(range(len(self.columns)))
         for table, definition in reversed(self.definitions.items()):
             for place, position in definition.used(wanted[table]):
                 wanted[definition.recipe.inputs[place]].add(position)
+        return wanted
+
+    def checked(self) -> "dict[Table, frozenset[int]]":
+        """Those of the unsure columns that the root's rows depend on."""
+        if not (unsure := self.unsure()):
+            return {}
+        wanted = self.wanted()
         return {table: positions & wanted[table] for table, positions in unsure.items()}
 
     def settle(self, columns: "dict[Table, frozenset[int]]") -> None:
@@ -96,6 +103,12 @@ class Plan:
         checked = self.checked()
         self.settle(checked)
         return any(Plan(table).columns != self.definitions[table].columns for table in checked)
+
+    def check_files(self) -> None:
+        for table, definition in self.definitions.items():
+            for stamp in definition.recipe.files:
+                with table.blamed():
+                    stamp.check()
 
     def to_spool(self) -> "list[Table]":
         """The tables to compute first, in order: to keep the query small, or so that all readers see the same rows.
@@ -128,12 +141,16 @@ class Plan:
         """The query for the root's rows, or for a `select` from them."""
         checked = self.checked()
         joins = any(each.select.heavy and len(each.given) > 1 for each in self.definitions.values())
-        parts = []
+        parts = {}
         for table, definition in self.definitions.items():
-            source, sql = definition.recipe.build, None
-            if isinstance(source, Source):
+            source, sql = definition.recipe.build, self.gathered.get(table)
+            if isinstance(source, Source) and not sql:
                 rows = source.select_for_join if joins else source.select
                 sql = select_sql(rows(checked.get(table, frozenset())))
-            # A materialized part would lose the order of its rows.
-            parts.append(f"{table.name} AS NOT MATERIALIZED ({sql or definition.sql})")
-        return f"WITH {', '.join(parts)} {select or 'SELECT *'} FROM {self.root.name}"
+            parts[table.name] = sql or definition.sql
+        return f"{with_sql(parts)} {select or 'SELECT *'} FROM {self.root.name}"
+
+
+def with_sql(queries: dict[str, str]) -> str:
+    """The WITH that names these queries. A materialized one would lose the order of its rows."""
+    return "WITH " + ", ".join(f"{name} AS NOT MATERIALIZED ({sql})" for name, sql in queries.items())

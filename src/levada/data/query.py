@@ -1,17 +1,17 @@
 """Running a plan: again if a guess was wrong, and otherwise to its rows or to the step that is at fault."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
-import msgspec
 
 from levada.data import database
 from levada.data.columns import Column
 from levada.data.database import Cursor
-from levada.data.definition import BATCH_BYTES, ArrowRows, Kept, raised
+from levada.data.definition import BATCH_BYTES, Kept, raised
 from levada.data.faults import machine_failure, row_failure
+from levada.data.feeds import Feed, cut_short, watch
 from levada.data.plan import Plan
 from levada.data.work import current_work
 from levada.problems import Failure
@@ -19,6 +19,7 @@ from levada.problems import Failure
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from levada.data.spreading import Gathered
     from levada.data.table import Table
 
 T = TypeVar("T")
@@ -27,36 +28,12 @@ Action = Callable[[Cursor, Plan], T]
 BATCH_ROWS = 16_384
 
 
-class _Feed:
-    """Arrow rows that DuckDB may scan any number of times. It keeps their exception, which DuckDB would flatten."""
-
-    def __init__(self, rows: ArrowRows) -> None:
-        self._rows = rows
-        self.error: BaseException | None = None
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
-        import pyarrow as pa
-
-        if not callable(self._rows):
-            return self._rows.__arrow_c_stream__(requested_schema)
-        reader = self._rows()
-        watched: Any = pa.RecordBatchReader.from_batches(reader.schema, self._watch(reader))
-        return watched.__arrow_c_stream__(requested_schema)
-
-    def _watch(self, reader: "pa.RecordBatchReader") -> "Iterator[pa.RecordBatch]":
-        try:
-            yield from reader
-        except Failure as error:
-            self.error = error
-            raise
-
-
 def run(table: "Table", action: Action[T], *, stops_early: bool = False) -> T:
     """What `action` makes of the table's plan. It may be called again, so it must leave nothing half done."""
     while True:
         plan = _prepare(table, stops_early=stops_early)
         try:
-            result, read_all = _attempt(plan, action)
+            result, read_all = _attempt(plan, action, stops_early=stops_early)
         except (duckdb.Error, Failure) as error:
             if not _mended(plan, error):
                 raise _blame(plan, error) from None
@@ -76,7 +53,7 @@ def stream(table: "Table") -> "tuple[tuple[Column, ...], pa.RecordBatchReader]":
 
     def batches() -> "Iterator[Any]":
         try:
-            with cursor, feeding(plan, cursor):
+            with cursor, _spread(plan) as gathered, feeding(plan, cursor, gathered):
                 with current_work().interruptible(cursor.interrupt):
                     reader = cursor.sql(plan.sql()).to_arrow_reader(_batch_rows(plan))
                 yield reader.schema
@@ -129,59 +106,53 @@ def _prepare(table: "Table", *, stops_early: bool = False, streams: bool = False
             return plan
 
 
-def _attempt(plan: Plan, action: Action[T]) -> tuple[T, bool]:
+def _attempt(plan: Plan, action: Action[T], *, stops_early: bool = False) -> tuple[T, bool]:
     """The result, and whether the guards saw every row."""
 
     def attempt(cursor: Cursor) -> tuple[T, bool]:
-        with feeding(plan, cursor):
+        with feeding(plan, cursor, gathered):
             if not any(plan.checked().values()):
                 return action(cursor, plan), True
-            cursor.execute("SET enable_profiling = 'no_output'")
+            watch(cursor)
             result = action(cursor, plan)
-            return result, not _cut_short(msgspec.json.decode(cursor.get_profiling_information())["operator"])
+            return result, not (cut_short(cursor) or (gathered and gathered.cut_short))
 
-    return database.perform(attempt, "heavy" if plan.heavy else "light")
+    # The wait for the cluster holds no place in the budget.
+    with _spread(plan, stops_early=stops_early) as gathered:
+        return database.perform(attempt, "heavy" if plan.heavy else "light")
 
 
-def _cut_short(operators: list[dict[str, Any]]) -> bool:
-    """DuckDB reads nothing for `WHERE false`, and little of one side of a join whose other side is empty."""
-    pending = list(operators)
-    for operator in pending:
-        children = operator.get("children", [])
-        pending += children
-        has_empty_side = len(children) > 1 and not all(child["intermediate_rows"] for child in children)
-        if operator["type"] == "EMPTY_RESULT" or (has_empty_side and operator["type"] != "UNION"):
-            return True
-    return False
+def _spread(plan: Plan, *, stops_early: bool = False) -> "AbstractContextManager[Gathered | None]":
+    """Within the block the plan reads what a cluster has computed of it. A query that may stop early is local."""
+    if not any(table.cluster for table in plan.definitions) or stops_early or plan.stops_early:
+        return nullcontext()
+    from levada.data.spreading import spread
+
+    return spread(plan)
 
 
 @contextmanager
-def feeding(plan: Plan, cursor: Cursor) -> Iterator[None]:
+def feeding(plan: Plan, cursor: Cursor, gathered: "Gathered | None" = None) -> Iterator[None]:
     """Give the cursor the plan's Arrow rows, and see that its files stay as they were."""
     feeds = []
     for table, definition in plan.definitions.items():
-        for name, rows in definition.arrows.items():
-            feeds.append((table, _Feed(rows)))
+        builder = gathered.builders.get(table) if gathered else None
+        arrows = definition.arrows | builder.arrows if builder else definition.arrows
+        for name, rows in arrows.items():
+            feeds.append((table, Feed(rows)))
             with table.blamed():
                 cursor.register(name, feeds[-1][1])
-    _check_files(plan)
+    plan.check_files()
     try:
         yield
     except Exception:
-        _check_files(plan)
+        plan.check_files()
         for table, feed in feeds:
             if feed.error:
                 with table.blamed():
                     raise feed.error from None
         raise
-    _check_files(plan)
-
-
-def _check_files(plan: Plan) -> None:
-    for table, definition in plan.definitions.items():
-        for stamp in definition.recipe.files:
-            with table.blamed():
-                stamp.check()
+    plan.check_files()
 
 
 def _mark_computed(plan: Plan) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from levada.data.budget import holding
+from levada.data.clustered import cluster_work
 from levada.data.columns import Column, Relation, Select, identifier, quote
 from levada.data.definition import Builder, Definition, Recipe, fresh, relations
 from levada.data.disk import Stamp
@@ -49,6 +50,8 @@ class Table(Lazy):
         self.shared = False
         """It has, or will have, more than one reader. A join or a sort is then spooled, so all see the same rows."""
         self.spooled: Spool | None = None
+        self.cluster = cluster_work()
+        """None if its step may use no cluster, or the workers do not see its files."""
         self.known_length: int | None = None
         self._has_reader = False
         for each in inputs:
@@ -223,7 +226,7 @@ class Table(Lazy):
             build = recipe.build
             made = build.select(frozenset()) if isinstance(build, Source) else build(builder, *inputs)
             if isinstance(made, Table):
-                self.recipe = Recipe(lambda _, rows: Select(rows.fields(), f"FROM {rows.sql}"), (made,))
+                self.recipe = Recipe(lambda _, rows: Select(rows.fields(), f"FROM {rows.sql}", row_wise=True), (made,))
                 return None
             self._definition = Definition(recipe, made, builder, inputs)
             return self._definition

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from levada.data.clustered import ClusterWork
 from levada.data.items import Collector
 from levada.data.work import Work
 from levada.engine.clock import Timer
@@ -248,6 +249,8 @@ class StepContext(RunNames, Context):
         self.threads += 1
         try:
             work = Work(self.path, self.run.files, self.log, self.run.journal.spool_key)
+            if cluster := self.cluster:
+                work = ClusterWork(work, partial(cluster.submit, folder=self.folder, log=self.log))
             return await self.run.engine.threads.call(function, work)
         finally:
             self.threads -= 1

@@ -1,7 +1,7 @@
 """CSV files as a table. Every cell is scanned as text, and gets its type from a guarded cast."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -9,7 +9,8 @@ from pathlib import Path
 import duckdb
 
 from levada.data import database
-from levada.data.columns import Column, Select, quote, quote_path
+from levada.data.clustered import ClusterWork, cluster_work
+from levada.data.columns import Column, Scan, Select, quote, quote_path
 from levada.data.disk import Stamp
 from levada.data.faults import machine_failure
 from levada.data.formats.csv_file import CsvFile, Dialect
@@ -99,9 +100,11 @@ class CsvSource(Source):
     witness: int | None
     """A column that has had no empty cell. While that holds, no other need be read to tell that no row is blank."""
     unsure: frozenset[int]
+    cluster: ClusterWork | None = field(default_factory=cluster_work)
 
     def select(self, checked: frozenset[int]) -> Select:
-        return self._typed(self._scan, checked)
+        scan = Scan(self._paths, lambda _, part: self._of(self.files[part]).select(checked), parses=True)
+        return self._typed(self._scan, checked)._replace(scan=scan)
 
     def select_for_join(self, checked: frozenset[int]) -> Select:
         """DuckDB takes a file that it has not sniffed for 42 rows. These others count in its plan, and never come."""
@@ -115,6 +118,13 @@ class CsvSource(Source):
     def holding(self, cells: CellType) -> frozenset[int]:
         """The positions of the columns of that type."""
         return frozenset(at for at, each in enumerate(self.guesses) if each.cells is cells)
+
+    @cached_property
+    def _paths(self) -> list[Path]:
+        return [file.scanned for file in self.files]
+
+    def _of(self, files: Sequence[CsvFile]) -> "CsvSource":
+        return replace(self, files=tuple(files))
 
     def _typed(self, scan: str, checked: frozenset[int]) -> Select:
         values = ", ".join(f"{each.cells.read(f'c{at}')} AS v{at}" for at, each in enumerate(self.guesses))
@@ -142,8 +152,10 @@ class CsvSource(Source):
 
     def surveyed(self, positions: frozenset[int], limit: str = "") -> "CsvSource":
         """With those columns widened to take the cells that do not fit them, all in one pass."""
+        places = sorted(positions)
+        suspects = self if limit else self._suspects(places)
         try:
-            misfits = database.fetch(self._misfits_sql(sorted(positions), limit))
+            misfits = database.fetch(suspects._misfits_sql(places, limit)) if suspects.files else []
         except duckdb.Error as error:
             return self._tidied(error).surveyed(positions, limit)
         guesses, witness = list(self.guesses), self.witness
@@ -158,6 +170,17 @@ class CsvSource(Source):
             if guesses[at].is_fixed and findings.undated is not None:
                 raise self._misfit(guesses[at], findings.undated)
         return replace(self, guesses=tuple(guesses), witness=witness)
+
+    def _suspects(self, positions: list[int]) -> "CsvSource":
+        """Without the files in which a cluster finds that every cell fits: they add nothing to a survey."""
+        if not self.cluster:
+            return self
+        from levada.data.spreading import with_rows
+
+        def misfits(part: slice) -> str:
+            return self._of(self.files[part])._misfits_sql(positions, "")
+
+        return self._of([file for part in with_rows(self.cluster, self._paths, misfits) for file in self.files[part]])
 
     def _misfits_sql(self, positions: list[int], limit: str) -> str:
         """For each column with cells that do not fit: its position, and their `Findings`."""

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from levada.data.arrow import inbound
-from levada.data.columns import MAX_DECIMAL_DIGITS, Select, quote_path
+from levada.data.columns import MAX_DECIMAL_DIGITS, Scan, Select, quote_path
 from levada.data.disk import Stamp
 from levada.data.formats.options import ReadOptions
 from levada.data.formats.typed_files import reading, scan_files
-from levada.data.table import Table
+from levada.data.table import Builder, Table
 
 
 def read_parquet(paths: Sequence[Path], options: ReadOptions) -> Table:
@@ -23,10 +23,14 @@ def read_parquet(paths: Sequence[Path], options: ReadOptions) -> Table:
     if not plain:
         return scan_files(stamps, schemas, _batches)
     fields = inbound(schemas[paths[0]])
-    files = ", ".join(map(quote_path, paths))
     names = ", ".join(f"c{position}" for position in range(len(fields)))
-    select = Select(fields, f"FROM read_parquet([{files}], hive_partitioning = false) AS parquet({names})")
-    return Table(lambda builder: select, files=stamps)
+
+    def select(_: Builder, part: slice = slice(None)) -> Select:
+        files = ", ".join(map(quote_path, paths[part]))
+        clauses = f"FROM read_parquet([{files}], hive_partitioning = false) AS parquet({names})"
+        return Select(fields, clauses, scan=Scan(paths, select))
+
+    return Table(select, files=stamps)
 
 
 def _schema(file: pq.ParquetFile) -> pa.Schema:

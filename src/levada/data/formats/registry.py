@@ -37,6 +37,8 @@ class Format(NamedTuple):
     """It is made of lines, so more may follow."""
     unpacks: bool = False
     """Its reader takes `.gz` and `.zst` files as they are."""
+    scans: bool = False
+    """Its files are read in place, so a cluster can share them out."""
     counter: str | None = None
     """`module.function`, which takes a path and the options, and counts the rows of a file that is scanned later.
     Without one, the reader takes `Counts` as well, and fills them in."""
@@ -92,6 +94,7 @@ _CSV = Format(
     ),
     appends=True,
     unpacks=True,
+    scans=True,
     counter="counts.count_csv",
 )
 FORMATS = {
@@ -112,10 +115,15 @@ FORMATS = {
         (".parquet", ".pq"),
         "parquet_reader.read_parquet",
         "parquet_writer.write_parquet",
+        scans=True,
         counter="counts.count_parquet",
     ),
     "arrow": Format(
-        (".arrow", ".arrows", ".feather", ".ipc"), "ipc.read_arrow", "ipc.write_arrow", counter="ipc.count_arrow"
+        (".arrow", ".arrows", ".feather", ".ipc"),
+        "ipc.read_arrow",
+        "ipc.write_arrow",
+        scans=True,
+        counter="ipc.count_arrow",
     ),
     "xlsx": Format(
         (".xlsx", ".xlsm"),

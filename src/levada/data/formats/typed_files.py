@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from levada.data.arrow import by_position, check_names, conformed, inbound, scannable
-from levada.data.columns import Select
+from levada.data.columns import Scan, Select
 from levada.data.disk import Stamp
-from levada.data.table import Table
+from levada.data.table import Builder, Table
 from levada.problems import Failure
 
 _GATHERED_BYTES = 2**20
@@ -35,18 +36,27 @@ def scan_files(
     if not fields:
         return Table.from_records([])
 
+    paths = list(schemas)
+
+    def select(builder: Builder, part: slice = slice(None)) -> Select:
+        rows = builder.arrow(partial(_scan, [path.absolute() for path in paths[part]], schema, batches))
+        return Select(fields, f"FROM {rows}", scan=Scan(paths, select))
+
+    return Table(select, files=stamps)
+
+
+def _scan(
+    paths: Sequence[Path], schema: pa.Schema, batches: Callable[[Path], Iterable[pa.RecordBatch]]
+) -> pa.RecordBatchReader:
     def all_batches() -> Iterator[pa.RecordBatch]:
-        for path in schemas:
+        for path in paths:
             for batch in batches(path):
                 try:
                     yield conformed(batch, schema)
                 except Failure as failure:
                     raise Failure(f"{path}: {failure.message}") from None
 
-    def scan() -> pa.RecordBatchReader:
-        return by_position(schema, _gathered(all_batches()))
-
-    return Table(lambda builder: Select(fields, f"FROM {builder.arrow(scan)}"), files=stamps)
+    return by_position(schema, _gathered(all_batches()))
 
 
 def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -85,7 +85,7 @@ class Aggregation(Settings):
     def select(self, grouping: Grouping, fail: Callable[[str], str]) -> tuple[Column, str]:
         relation = grouping.relation
         if self.field is None and self.function == "count":
-            return Column(self.name, "BIGINT"), grouping.per_group("count(*)")
+            return Column(self.name, "BIGINT"), grouping.count("*")
         read = key_term if self.function in _COMPARING else column_term
         value = _whole_row(relation) if self.field is None else read(relation, self.field)
         if value.type == "NULL":
@@ -97,14 +97,14 @@ class Aggregation(Settings):
         return Column(self.name, figure.type), figure.sql
 
     def _added(self, value: Term, grouping: Grouping, fail: Callable[[str], str]) -> Term:
-        count = grouping.per_group(f"count({value.sql})")
+        count = grouping.count(value.sql)
         if value.type == "DOUBLE":
             exact = FloatTotal(value.sql, grouping)
             return Term(exact.total() if self.function == "sum" else exact.average(count), "DOUBLE")
         digits = exact_digits(value.type)
         if digits is None:
             raise NoSql("the values may not be numbers")
-        added = grouping.per_group(f"coalesce(sum({value.sql}), 0)")
+        added = f"coalesce({grouping.fold('sum', value.sql)}, 0)"
         if self.function == "avg":
             return Term(exact_average(added, digits[1], count), "DOUBLE")
         if value.type != "BIGINT" or not grouping.keys:
@@ -116,26 +116,19 @@ class Aggregation(Settings):
     def _picked(self, value: Term, grouping: Grouping) -> Term:
         match self.function:
             case "count":
-                return Term(grouping.per_group(f"count({value.sql})"), "BIGINT")
+                return Term(grouping.count(value.sql), "BIGINT")
             case "count_distinct":
-                return Term(grouping.per_group(f"count(DISTINCT {value.sql})"), "BIGINT")
+                return Term(grouping.count_distinct(value.sql), "BIGINT")
             case "min" | "max":
-                return Term(grouping.per_group(f"{self.function}({value.sql})"), value.type)
+                return Term(grouping.fold(self.function, value.sql), value.type)
             case "first" | "last":
-                pick = "arg_min" if self.function == "first" else "arg_max"
-                return Term(grouping.per_group(f"{pick}({value.sql}, {grouping.place()})"), value.type)
+                return Term(grouping.at_end("min" if self.function == "first" else "max", value.sql), value.type)
             case "concat":
-                texts = _in_order(_as_text(value), grouping)
+                texts = grouping.in_order(_as_text(value))
                 return Term(f"list_aggregate({texts}, 'string_agg', {quote(self.separator)})", "VARCHAR")
         if value.type == "JSON":
             raise NoSql("a list in a table has one type")
-        return Term(f"coalesce({_in_order(value.sql, grouping)}, [])", f"{value.type}[]")
-
-
-def _in_order(value: str, grouping: Grouping) -> str:
-    """A group's values as a list. It is sorted afterwards, as `list(... ORDER BY ...)` needs far more memory."""
-    placed = grouping.per_group(f"list({{'place': {grouping.place()}, 'item': {value}}}) FILTER ({value} IS NOT NULL)")
-    return f"list_transform(list_sort({placed}), lambda entry: entry.item)"
+        return Term(f"coalesce({grouping.in_order(value.sql)}, [])", f"{value.type}[]")
 
 
 def _as_text(value: Term) -> str:

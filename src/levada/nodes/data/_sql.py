@@ -10,9 +10,10 @@ from levada.expressions import NoSql
 _BIGINT_DIGITS = 19
 
 
-def numbered(relation: Relation) -> str:
+def numbered(relation: Relation, before: int = 0) -> str:
     """The relation for FROM, under its own alias, with each row's place as `place`."""
-    return f"(SELECT *, row_number() OVER () AS place FROM {relation.sql}) AS {relation.alias}"
+    place = f"{before} + row_number() OVER ()" if before else "row_number() OVER ()"
+    return f"(SELECT *, {place} AS place FROM {relation.sql}) AS {relation.alias}"
 
 
 def column_term(relation: Relation, name: str) -> Term:

@@ -48,7 +48,7 @@ class FloatTotal:
         size, text = f"abs({rest})", f"{rest}::VARCHAR"
 
         def part(condition: str, addend: str) -> str:
-            return grouping.per_group(f"sum(CASE WHEN {condition} THEN {addend} END)")
+            return grouping.fold("sum", f"CASE WHEN {condition} THEN {addend} END")
 
         self.millionths = "coalesce({}, 0)".format(part(f"{rest} IS NULL", f"{scaled}::BIGINT"))
         fine = part(f"{size} >= 1e-4 AND {size} < 1e9", f"{text}::DECIMAL(38,{_FINE_SCALE})")

@@ -73,7 +73,7 @@ class Aggregator(Node, type="aggregator", effect="pure", quick=True):
         figures = [aggregation.select(grouping, builder.fail) for aggregation in self.aggregations]
         heavy = bool(keys) or any(aggregation.holds_values for aggregation in self.aggregations)
         fields = [*zip(keys, grouping.keys, strict=True), *figures]
-        return Select(fields, grouping.clauses(), heavy=heavy, reads_all=True)
+        return Select(fields, grouping.clauses(), heavy=heavy, reads_all=True, mergeable=grouping)
 
     def _columns(self, rows: Table) -> list[Column]:
         given = {column.name: column for column in rows.columns}

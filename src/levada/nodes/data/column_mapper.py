@@ -146,7 +146,7 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
 
     def _select(self, context: Context, builder: Builder, relation: Relation) -> Select:
         fields = self._fields(relation, lambda mapping: mapping.term(context, builder, relation))
-        return Select(fields, f"FROM {relation.sql}")
+        return Select(fields, f"FROM {relation.sql}", row_wise=True)
 
     def _map_row_by_row(self, context: Context, rows: Table) -> Table:
         self._require_sources(rows)

@@ -54,7 +54,7 @@ class ColumnProperties(Node, type="column_properties", effect="pure", quick=True
             position = relation.position(each.name)
             column, sql = fields[position]
             fields[position] = replace(column, metadata=column.metadata | each.metadata()), sql
-        return Select(fields, f"FROM {relation.sql}")
+        return Select(fields, f"FROM {relation.sql}", row_wise=True)
 
     examples = [
         Example(

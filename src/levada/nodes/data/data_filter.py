@@ -107,7 +107,7 @@ class DataFilter(ConditionNode, type="data_filter", effect="pure", quick=True):
     def _judge(self, context: Context, builder: Builder, relation: Relation) -> Select:
         test, names = self._test(context, relation.columns)
         verdict = test.condition_sql(names, partial(column_term, relation), expression_fail(builder))
-        return Select(_with_verdict(relation, verdict), f"FROM {relation.sql}")
+        return Select(_with_verdict(relation, verdict), f"FROM {relation.sql}", row_wise=True)
 
     def _judge_row_by_row(self, context: Context, rows: Table) -> Table:
         test, names = self._test(context, rows.columns)
@@ -141,4 +141,4 @@ def _with_verdict(relation: Relation, verdict: str) -> list[tuple[Column, str]]:
 
 def _keep(test: str, builder: Builder, judged: Relation) -> Select:
     *fields, (_, verdict) = judged.fields()
-    return Select(fields, f"FROM {judged.sql} WHERE {verdict}{test}")
+    return Select(fields, f"FROM {judged.sql} WHERE {verdict}{test}", row_wise=True)

@@ -121,7 +121,7 @@ def _apply_to_table(stage: Stage, rows: Table) -> Table:
             terms = _conversions(stage, rows, relation)
         else:
             terms = {rule.field: _term(rule, relation, builder.fail) for rule in stage}
-        return Select(_changed(relation, terms), f"FROM {relation.sql}")
+        return Select(_changed(relation, terms), f"FROM {relation.sql}", row_wise=True)
 
     return sql_or(select, lambda: with_computed(rows, names, partial(_apply, stage), fields), rows)
 

@@ -33,6 +33,10 @@ class PandasTransform(Node, type="pandas_transform", effect="pure"):
             raise ValueError('needs "expression" as text; for a function over a DataFrame, use python_function')
         _compiled(expression)
 
+    @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        return "it runs Python"
+
     async def run(self, context: Context, rows: Rows) -> Rows:
         result: Rows = await call_stoppably(context, _transformed, rows, self.expression)
         return result

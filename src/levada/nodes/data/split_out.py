@@ -103,7 +103,8 @@ class SplitOut(Node, type="split_out", effect="pure", quick=True):
         if self.include_parent:
             fields[:0] = _parent_fields(relation, path[0], _term_without(top, path[1:]), parts)
         source = f"CASE WHEN len({lists.sql}) > 0 THEN {lists.sql} ELSE [NULL] END" if self.keep_empty else lists.sql
-        return Select(fields, f"FROM (SELECT *, unnest({source}) AS element FROM {relation.sql}) AS {relation.alias}")
+        elements = f"(SELECT *, unnest({source}) AS element FROM {relation.sql})"
+        return Select(fields, f"FROM {elements} AS {relation.alias}", row_wise=True)
 
     examples = [
         Example(

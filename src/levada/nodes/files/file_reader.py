@@ -1,3 +1,4 @@
+import glob
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -7,6 +8,7 @@ from typing import Any
 from levada.data.disk import PastStamp, disk_failure
 from levada.data.formats.files import File, parse, read_files
 from levada.data.formats.options import ReadOptions
+from levada.data.formats.registry import written_format
 from levada.node import Context, Data, Effect, Example, FilePath, Outputs, Record, Table
 from levada.nodes._file_source import FileSource
 from levada.nodes.files._matches import check_local, find, may_fill_later, not_found
@@ -41,6 +43,13 @@ class FileReader(FileSource, type="file_reader", effect="read"):
         if config.get("path") is None and not inputs:
             raise ValueError('needs a "path", or an input to parse under "from"')
         super().check_step(config, inputs, has_body)
+
+    @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        found = written_format(config)
+        if not (found and found.scans and glob.has_magic(str(config.get("path")))) or config.get("file_column"):
+            return None
+        return "many large files are read there, with the row-wise steps and the aggregator after them"
 
     def step_effect(self) -> Effect:
         return "pure" if self.path is None else "read"
