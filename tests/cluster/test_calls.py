@@ -149,7 +149,7 @@ def impatient():
     with running_cluster(workers=0) as dask_cluster, closing(Cluster(dask_cluster.address)) as ours:
         with dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
             asyncio.run(ours.reach())
-            yield dask_cluster, ours
+        yield dask_cluster, ours
 
 
 def test_a_cluster_that_has_no_worker_or_the_wrong_one_says_so(impatient, tmp_path):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import click
 
-from levada.cli.output import json_option, print_columns, print_json
+from levada.cli.output import cluster_option, json_option, print_columns, print_json
 from levada.cli.report import load_and_warn
 from levada.flow import explain as explaining
 from levada.flow.instants import next_instants
@@ -34,13 +34,14 @@ def validate(flows: tuple[str, ...], as_json: bool) -> None:
 
 @click.command()
 @click.argument("flow")
-def explain(flow: str) -> None:
+@cluster_option
+def explain(flow: str, cluster: str | None) -> None:
     """Show the order of a flow's steps, which fuse into one query, and when its schedules fire next."""
     checked = load_and_warn(flow)
-    _print_plan(checked.graph)
+    _print_plan(checked.graph, cluster)
     if checked.on_failure:
         click.echo("\nIf the run fails:")
-        _print_plan(checked.on_failure)
+        _print_plan(checked.on_failure, cluster)
     if any(trigger.schedule for trigger in checked.keys.triggers):
         coming = next_instants(checked, datetime.now(UTC), 5)
         click.echo("\nScheduled next:" if coming else "\nNo scheduled time is still to come.")
@@ -48,7 +49,7 @@ def explain(flow: str) -> None:
             click.echo(f"  {instant:%a} {instant.isoformat(' ')} ({instant.tzinfo})")
 
 
-def _print_plan(graph: Graph) -> None:
+def _print_plan(graph: Graph, cluster: str | None) -> None:
     plan = list(explaining.explain(graph))
     rows = [["step", "node", "effect", "waits for", "runs in"]]
     for step, depth, effect, query, _ in plan:
@@ -63,3 +64,7 @@ def _print_plan(graph: Graph) -> None:
     notes += [f"{each.step.id}: {note}" for each in plan for note in each.notes]
     if notes:
         click.echo("\n" + "\n".join(notes))
+    if cluster:
+        click.echo()
+        placed = [["  " * depth + step.id, where, why] for step, depth, where, why in explaining.placements(graph)]
+        print_columns([["step", "where", "why"], *placed])

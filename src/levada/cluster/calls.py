@@ -102,9 +102,10 @@ class Cluster:
     ) -> Handle:
         """As `call`, for threads. It does not wait, and `log` is called from another thread."""
         call = bytes(pack((function, arguments), "the code or its input")[LENGTH.size :])
+        absolute = os.path.abspath(folder)
 
         async def make() -> bytes:
-            return await (await self.connection()).make(call, os.path.abspath(folder), log, once)
+            return await (await self.connection()).make(call, absolute, log, once)
 
         return Handle(self.start(make()))
 
@@ -127,6 +128,8 @@ class Cluster:
             raise Failure(f"a cluster {failure.message}", failure.code) from None
         from levada.cluster.connection import Connection
 
+        if self._connection:
+            await self._connection.close()
         self._connection = await Connection.open(self.address)
         return self._connection
 
@@ -137,7 +140,7 @@ class Cluster:
         self._loop.close()
 
     async def _close(self) -> None:
-        if self._connection and not self._connection.is_lost:
+        if self._connection:
             await self._connection.close()
         if others := asyncio.all_tasks() - {asyncio.current_task()}:
             for task in others:

@@ -23,6 +23,7 @@ from levada.problems import Failure
 from levada.workers import Log
 
 _LOOK_SECONDS = 0.5
+_CLOSING_SECONDS = 3
 _LOST = "has lost its scheduler, or the scheduler does not answer"
 _HOST = "levada.cluster.hosting:host"
 
@@ -46,6 +47,7 @@ class Connection:
         self._logs: dict[str, Log] = {}
         self._sent: set[str] = set()
         self._sending = asyncio.Lock()
+        self._closing: asyncio.Future[None] | None = None
         client.subscribe_topic(client.id, self._hear)
         self._watching = asyncio.create_task(self._watch())
 
@@ -53,10 +55,16 @@ class Connection:
     async def open(cls, address: str) -> Self:
         patience = float(parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
         dask_client: Any = distributed.Client
+        client = None
         try:
-            client = await dask_client(address, asynchronous=True, set_as_default=False, timeout=patience)
+            client = dask_client(address, asynchronous=True, set_as_default=False, timeout=patience)
+            await client
             threads = (await client.scheduler.identity(n_workers=0))["total_threads"]
-        except Exception as error:
+        except BaseException as error:
+            if client is not None:
+                await client.close()
+            if not isinstance(error, Exception):
+                raise
             cause = str(error.__cause__ or error).rpartition(">: ")[2] or "it does not answer"
             hint = "check the address, that the scheduler runs, and Dask's settings for TLS"
             raise unavailable(address, f"cannot be reached ({cause}); {hint}") from None
@@ -65,12 +73,16 @@ class Connection:
         return connection
 
     async def close(self) -> None:
-        self.is_lost = True
         self._watching.cancel()
-        with suppress(OSError):
-            async with asyncio.timeout(2):
-                await self.client.set_metadata(["levada", self.client.id], None)
-                await self.client.close()
+        if not self.is_lost:
+            with suppress(OSError):
+                await asyncio.wait_for(self.client.set_metadata(["levada", self.client.id], None), _CLOSING_SECONDS)
+        await asyncio.wait([self._let_go()], timeout=_CLOSING_SECONDS)
+
+    def _let_go(self) -> "asyncio.Future[None]":
+        self.is_lost = True
+        self._closing = self._closing or asyncio.ensure_future(self.client.close())
+        return self._closing
 
     async def order(self, folder: str, once: bool = False) -> Order:
         """For a new task. The folder's modules are at the scheduler by then."""
@@ -161,5 +173,4 @@ class Connection:
                 if self.threads:
                     self._staffed_at = time.monotonic()
                 await asyncio.sleep(_LOOK_SECONDS)
-        self.is_lost = True
-        self._closing = asyncio.ensure_future(self.client.close())
+        self._let_go()
