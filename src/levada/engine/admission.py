@@ -61,6 +61,8 @@ async def _adopt_if_orphaned(run: "ActiveRun", row: RunRow, tried: dict[str, obj
     signals = store.signals.of(_with_open_children(store.runs, row.id))
     news = row.owner, signals, row.wake_at is not None and row.wake_at <= run.clock.now()
     root = store.runs.root_of(row)
+    if engine.holds(root.id):
+        return
     if tried.get(row.id) != news and root.ended_at is None and not store.owners.is_alive(root.owner):
         tried[row.id] = news
         try:

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -128,7 +129,7 @@ class Batches:
                 reached = (await asyncio.to_thread(store.history, accepted.run_id)).terms["reached"]
                 await self._take_up(reader, reached)
                 return
-            await asyncio.to_thread(store.marks.set, self.flow.key, self._mark, reached)
+            await asyncio.to_thread(store.marks.set, self.flow.key, self._mark, reached, itemgetter(0))
             self._number += 1
         await self._in_thread(partial(reader.commit, reader.progress))
 

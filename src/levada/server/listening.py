@@ -8,6 +8,7 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ipaddress import ip_address
+from typing import TYPE_CHECKING
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -17,9 +18,13 @@ from levada.server import logs
 from levada.server.app import LARGEST_HEAD, make_app
 from levada.server.callers import dismiss_callers
 from levada.server.library import Library
+from levada.server.replicas import join_replicas
 from levada.server.service import Service
 from levada.server.watching import keep_triggers
 from levada.store.store import Store
+
+if TYPE_CHECKING:
+    from levada.cluster import Cluster
 
 REQUEST_GRACE_SECONDS = 3
 """How long requests in flight may take before they are answered with the ids of their runs."""
@@ -59,10 +64,20 @@ class _Http(uvicorn.Server):
         yield
 
 
-async def serve(store: Store, library: Library, listener: socket.socket, token: str, ready: Callable[[], None]) -> None:
+async def serve(
+    store: Store,
+    library: Library,
+    listener: socket.socket,
+    token: str,
+    ready: Callable[[], None],
+    cluster: "Cluster | None" = None,
+) -> None:
     """Until SIGTERM or SIGINT. A second one ends the process at once, which loses nothing."""
     service = Service(store, library)
+    service.engine.cluster = cluster
     logs.set_up(service)
+    if store.database.lease_seconds:
+        await asyncio.to_thread(join_replicas, store, library.folder, token)
     stop = _stop_signal()
     http = _Http(_config(service, listener, token))
     async with service:

@@ -107,7 +107,7 @@ class Scheduled:
         await self._reach(instant)
 
     async def _reach(self, moment: float) -> None:
-        await self._in_store(lambda: self._service.store.marks.set(self.flow.key, self._mark, moment))
+        await self._in_store(lambda: self._service.store.marks.set(self.flow.key, self._mark, moment, float))
         self._reached = moment
 
     async def _in_store(self, work: Callable[[], T]) -> T:

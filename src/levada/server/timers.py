@@ -62,6 +62,9 @@ class Timers:
         return sum(run is not None for run in resumed) == BATCH
 
     async def take_up(self, row: RunRow) -> ActiveRun | None:
+        # A run that was lost in a freeze must have stopped here before it can be this process's again.
+        if self._engine.holds(row.id):
+            return None
         try:
             return await self._engine.resume(row, Resumption())
         except Exception as error:  # One damaged run must not hold up the rest.

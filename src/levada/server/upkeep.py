@@ -10,6 +10,7 @@ from levada.engine.engine import Engine
 from levada.problems import Failure
 from levada.server.backlog import Backlogs
 from levada.server.pausing import Pauses
+from levada.server.replicas import drop_lost_runs
 from levada.server.timers import Timers
 from levada.store.pruning import prune, retention
 from levada.store.unattended import Unattended
@@ -20,6 +21,9 @@ LONGEST_SWEEP_SECONDS = 30.0
 SWEEP_SHARE = 0.01
 """A sweep reads every open run, so with many it is done less often, to take about this share of the time."""
 PRUNE_SECONDS = 3600.0
+FENCE_SECONDS = 1.0
+RETURN_SECONDS = 2.0
+"""After the store has been away, other servers have this long to connect before they are taken for dead."""
 
 log = logging.getLogger("levada.server")
 
@@ -38,9 +42,18 @@ class Upkeep:
         self._backlogs = backlogs
         self._retention = retention()
         self._has_swept = False
+        self._recover_after = 0.0
 
     def start(self) -> list[asyncio.Task[None]]:
-        return [asyncio.create_task(_repeat(chore)) for chore in (self._sweep, self._keep_time, self._prune)]
+        chores = [self._sweep, self._keep_time, self._prune]
+        if self._engine.store.database.lease_seconds:
+            chores.append(self._fence)
+        return [asyncio.create_task(_repeat(chore)) for chore in chores]
+
+    async def _fence(self) -> float:
+        with suppress(Failure):
+            await drop_lost_runs(self._engine)
+        return FENCE_SECONDS
 
     async def _keep_time(self) -> float:
         try:
@@ -50,6 +63,7 @@ class Upkeep:
             if self.store_answers:
                 log.error("%s", failure.message)
             self.store_answers = False
+            self._recover_after = time.monotonic() + RETURN_SECONDS
             return POLL_SECONDS
         if not self.store_answers:
             log.info("the store is back")
@@ -60,7 +74,8 @@ class Upkeep:
         started, now = time.monotonic(), self._engine.clock.now()
         try:
             await self._pauses.load()
-            await asyncio.to_thread(self._unattended.recover, now)
+            if started >= self._recover_after:
+                await asyncio.to_thread(self._unattended.recover, now)
             for flow, length in (await asyncio.to_thread(self._unattended.backlogs)).items():
                 self._backlogs[flow].length = length
                 self._backlogs[flow].stir()

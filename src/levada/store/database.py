@@ -35,6 +35,9 @@ class Connection(Protocol):
 class Database(Protocol):
     """Safe to use from any thread. What goes wrong is raised as a `Failure`."""
 
+    lease_seconds: float | None
+    """How long this process may be silent and keep its runs. None if it keeps them while it lives."""
+
     def read(self, sql: str, *parameters: Any) -> Sequence[Any]: ...
 
     def write(self, work: Callable[[Connection], T], patient: bool = True) -> T:
@@ -43,7 +46,7 @@ class Database(Protocol):
         Writes take turns, across all processes, so what `work` reads holds until it has committed.
         """
 
-    def is_connected(self, owner: str) -> bool:
-        """Whether a database server knows that this owner lives."""
+    def holds_lease(self, owner: str) -> bool | None:
+        """Whether a database server has heard from this owner in time. None if it is not connected to one."""
 
     def close(self) -> None: ...

@@ -1,6 +1,7 @@
 """Who owns a run. An owner holds a lock on a file of its name, which the system releases however the process dies.
 
-Another machine may not see that lock, so an owner also counts as alive while it is connected to the database server.
+Another machine cannot see that lock, and a frozen process keeps it. So while an owner is connected to a database
+server, its lease there decides.
 """
 
 import fcntl
@@ -35,9 +36,13 @@ class Owners:
         return self._name
 
     def is_alive(self, name: str | None) -> bool:
-        return name is not None and (self._holds_file(name) or self._database.is_connected(name))
+        if name is None or name == self._name:
+            return name is not None
+        holds_file, holds_lease = self.shares_home(name), self._database.holds_lease(name)
+        return holds_file if holds_lease is None else holds_lease
 
-    def _holds_file(self, name: str) -> bool:
+    def shares_home(self, name: str) -> bool:
+        """Whether it holds its lock in this home. The file of one that has died is removed."""
         try:
             with open(self._folder / name) as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from hashlib import blake2b
 from typing import Any
 
 import psycopg
@@ -17,12 +16,15 @@ from levada.problems import Failure
 from levada.store.database import PATIENCE_SECONDS, Busy, Connection, T
 from levada.store.migrations import MIGRATIONS, pending
 from levada.store.postgres_dialect import Translator, translate_migration
+from levada.store.postgres_lease import HOLDS_LEASE, introduction, keep_renewing, lease_seconds, presence
 from levada.store.postgres_link import Link, Session
 
 LOOP_SECONDS = 2
 """The longest that an event loop waits for an answer, or for its turn to write."""
 THREAD_SECONDS = 10
 """The longest that any other thread waits for an answer."""
+STALL_SECONDS = 5
+"""A writer that has said nothing for this long, while others wait for their turn, is cut off."""
 _PROBE_SECONDS = 0.25
 
 _DEFAULTS = {"connect_timeout": 2, "application_name": "levada"}
@@ -32,10 +34,16 @@ _BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_
 _SET_UP = """
     SET search_path = levada; SET lock_timeout = '1s'; SET tcp_user_timeout = '25s';
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+    SET idle_in_transaction_session_timeout = '30s';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') != 'remote_apply';
-    SELECT pg_advisory_lock_shared({presence})
 """
-_IS_PRESENT = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND (classid::int8 << 32 | objid::int8) = ?"
+# The server's own timeout does not run in the midst of a pipeline, and would strike when nobody is waiting.
+_CUT_OFF_STALLED = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND (classid::int8 << 32 | objid::int8) = {_WRITE_LOCK}
+    AND datname = current_database() AND usename = current_user
+    AND wait_event_type = 'Client' AND state_change < statement_timestamp() - make_interval(secs => %s)
+"""
 
 
 class Postgres:
@@ -43,17 +51,21 @@ class Postgres:
 
     def __init__(self, url: str, owner: str) -> None:
         self._options = _options(url)
-        self._set_up = _SET_UP.format(presence=_presence(owner)).encode()
+        self.lease_seconds: float | None = (lease := lease_seconds())
+        self._stall_seconds = min(lease, STALL_SECONDS)
+        self._set_up = (_SET_UP + introduction(owner, lease)).encode()
         self._reader, self._writer = Link(self._connect, THREAD_SECONDS), Link(self._connect, THREAD_SECONDS)
         self._loops = Link(self._connect, LOOP_SECONDS)
         """Event loops have a connection to themselves, so that they never queue behind a slow thread."""
+        self._renewer = Link(self._connect, LOOP_SECONDS)
         self._silence: ConnectionTimeout | None = None
         self._closed = threading.Event()
         try:
             with closing(self._connect()) as session:
-                _migrate(session)
+                _migrate(session, self._stall_seconds)
         except psycopg.Error as error:
             raise self._failure(error) from None
+        threading.Thread(target=keep_renewing, args=(self._renewer, lease, self._closed), daemon=True).start()
 
     def read(self, sql: str, *parameters: Any) -> Sequence[Any]:
         with self._holding(self._loops if _is_on_loop() else self._reader) as link:
@@ -65,7 +77,7 @@ class Postgres:
         link, patience = (self._loops, LOOP_SECONDS) if _is_on_loop() else (self._writer, PATIENCE_SECONDS)
         with self._holding(link):
             # Only the beginning is ever repeated: a commit whose answer was lost may have happened.
-            session = link.attempt(partial(_begin, patience=patience))
+            session = link.attempt(partial(_begin, patience=patience, stall_seconds=self._stall_seconds))
             try:
                 result = work(Translator(session))
                 session.commit()
@@ -74,12 +86,13 @@ class Postgres:
                 raise
             return result
 
-    def is_connected(self, owner: str) -> bool:
-        return bool(self.read(_IS_PRESENT, _presence(owner)))
+    def holds_lease(self, owner: str) -> bool | None:
+        holds: bool | None = self.read(HOLDS_LEASE, presence(owner))[0][0]
+        return holds
 
     def close(self) -> None:
         self._closed.set()
-        for link in (self._reader, self._writer, self._loops):
+        for link in (self._reader, self._writer, self._loops, self._renewer):
             with link.lock:
                 link.close()
 
@@ -139,10 +152,6 @@ def _options(url: str) -> dict[str, Any]:
     )
 
 
-def _presence(owner: str) -> int:
-    return int.from_bytes(blake2b(owner.encode(), digest_size=8).digest()) >> 1
-
-
 def _is_on_loop() -> bool:
     try:
         asyncio.get_running_loop()
@@ -151,7 +160,7 @@ def _is_on_loop() -> bool:
     return True
 
 
-def _begin(session: Session, patience: float) -> Session:
+def _begin(session: Session, patience: float, stall_seconds: float) -> Session:
     """The wait for the write lock is made of short ones, so that it is never taken for silence."""
     deadline = time.monotonic() + patience
     while True:
@@ -160,6 +169,7 @@ def _begin(session: Session, patience: float) -> Session:
             return session
         except LockNotAvailable:
             session.rollback()
+            session.execute(_CUT_OFF_STALLED, [stall_seconds])
             if time.monotonic() > deadline:
                 raise
         except BaseException:
@@ -167,13 +177,13 @@ def _begin(session: Session, patience: float) -> Session:
             raise
 
 
-def _migrate(session: Session) -> None:
+def _migrate(session: Session, stall_seconds: float) -> None:
     if (encoding := session.info.parameter_status("server_encoding")) != "UTF8":
         raise Failure(f"the database of LEVADA_DATABASE_URL must have the encoding UTF8, not {encoding}", "store_error")
     session.silence_seconds = THREAD_SECONDS
     if not _pending(session):
         return
-    _begin(session, PATIENCE_SECONDS)
+    _begin(session, PATIENCE_SECONDS, stall_seconds)
     session.silence_seconds = float("inf")
     session.execute("SET LOCAL lock_timeout = 0")
     # IF NOT EXISTS would ask for the right to make a schema even when there is one.

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from hashlib import blake2b
 from heapq import nlargest
 from pathlib import Path
@@ -23,6 +23,7 @@ RunStatus = Literal["queued", "running", "waiting", "succeeded", "failed", "canc
 LARGEST_INLINE_BYTES = 1_000_000
 """Entries past this size go to a file of the run's."""
 
+_IDS_AT_A_TIME = 500
 _COLUMNS = "id, flow, digest, parent, created_at, status, owner, wake_at, ended_at, error"
 _INSERT_FLOW = "INSERT INTO flows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 _INSERT_RUN = f"INSERT INTO runs ({_COLUMNS}, once) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
@@ -151,9 +152,31 @@ class Runs:
             keep_packages(connection, (change.flow for change in changes if change.flow))
             return [count == 1 for count in counts]
 
-        stored = self._database.write(store, patient)
+        lease = self._database.lease_seconds
+        stored = self._database.write(store, patient) if lease is None else self._fenced(changes, store, patient, lease)
         self._stored_flows.update(flows)
         return stored
+
+    def _fenced(
+        self, changes: list[Change], store: Callable[[Connection], list[bool]], patient: bool, lease: float
+    ) -> list[bool]:
+        """A process that froze while its commit landed may have lost the run since, and must not start the write."""
+        # Not the monotonic clock, which stands still while the machine is suspended.
+        started = time.time()
+        stored = self._database.write(store, patient)
+        if time.time() - started < lease / 2:
+            return stored
+        lost = self.not_mine([change.row.id for change in changes if change.row.owner])
+        return [is_stored and change.row.id not in lost for change, is_stored in zip(changes, stored, strict=True)]
+
+    def not_mine(self, run_ids: list[str]) -> set[str]:
+        """Those that are stored with another owner, or with none."""
+        lost: set[str] = set()
+        for start in range(0, len(run_ids), _IDS_AT_A_TIME):
+            some = run_ids[start : start + _IDS_AT_A_TIME]
+            sql = f"SELECT id FROM runs WHERE coalesce(owner, '') != ? AND id IN ({', '.join('?' * len(some))})"
+            lost.update(run_id for (run_id,) in self._database.read(sql, self._owners.me, *some))
+        return lost
 
     def _body(self, change: Change) -> _Body:
         if len(change.entries) <= LARGEST_INLINE_BYTES:
@@ -168,7 +191,12 @@ class Runs:
         if self._owners.is_alive(row.owner):
             return None
         claim = self._owners.me, row.id, row.status, row.owner or ""
-        taken = self._database.write(lambda connection: connection.execute(_CLAIM, claim).fetchall())
+
+        def take(connection: Connection) -> list[Any]:
+            # The owner may have woken, and begun a write, while this waited for its turn.
+            return [] if self._owners.is_alive(row.owner) else connection.execute(_CLAIM, claim).fetchall()
+
+        taken = self._database.write(take)
         return RunRow(*taken[0]) if taken else None
 
     def release(self, row: RunRow) -> None:

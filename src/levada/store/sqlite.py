@@ -18,6 +18,8 @@ class _Connection(sqlite3.Connection):
 
 
 class SQLite:
+    lease_seconds: float | None = None
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
@@ -55,8 +57,8 @@ class SQLite:
         finally:
             self._writing.release()
 
-    def is_connected(self, owner: str) -> bool:
-        return False
+    def holds_lease(self, owner: str) -> bool | None:
+        return None
 
     def close(self) -> None:
         with self._reading, self._writing:

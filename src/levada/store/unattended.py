@@ -49,7 +49,16 @@ class Unattended:
         """Make due every run that has lost its owner, or put it back in its flow's backlog. Reads every open run."""
         is_alive = cache(self._store.owners.is_alive)
         lost = [row for row in self._where(_OWNED_OR_LEFT) if not is_alive(row.owner)]
-        self._set_aside([(None if row.status == "queued" else now, row.id, row.owner or "") for row in lost])
+
+        def set_aside(connection: Connection) -> None:
+            # An owner may have woken, and begun a write, while this waited for its turn.
+            is_alive.cache_clear()
+            still = [row for row in lost if not is_alive(row.owner)]
+            changes = [(None if row.status == "queued" else now, row.id, row.owner or "") for row in still]
+            connection.executemany(_SET_ASIDE, changes)
+
+        if lost:
+            self._store.database.write(set_aside)
 
     def wake_signalled(self, now: float) -> None:
         """A signal that came just as its run was put away is noticed afterwards, unless the process dies first."""
