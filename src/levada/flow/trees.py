@@ -73,3 +73,10 @@ def _share_policies(root: Step) -> None:
         timeout=shortest([each.timeout for each in keys]),
         retry=retry and replace(retry, timeout=shortest([each.timeout for each in retries])),
     )
+
+
+def stream_placement(step: Step) -> tuple[bool, str]:
+    """Whether a stream step's work goes to a cluster, and why."""
+    if work := step.node.cluster_work(step.keys.config or {}):
+        return True, work
+    return False, "of a stream, only transformers and filters with workers go"

@@ -1,12 +1,22 @@
 """What a stream needs of the step that each of its stages stands for."""
 
 from collections.abc import Coroutine, Mapping
-from typing import Any, Literal, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from levada.data.items import Collector
 
+if TYPE_CHECKING:
+    from levada.cluster import Cluster
+
 
 class Context(Protocol):
+    @property
+    def folder(self) -> Path: ...
+
+    @property
+    def cluster(self) -> "Cluster | None": ...
+
     @property
     def notes(self) -> Mapping[str, Any]: ...
 

@@ -6,6 +6,7 @@ from levada.problems import Failure
 from levada.streams.segment import Report, Segment
 
 if TYPE_CHECKING:
+    from levada.cluster.leases import Lease
     from levada.workers import Worker
 
 
@@ -37,7 +38,7 @@ class MainHost:
 class WorkerHost:
     has_segment = False
 
-    def __init__(self, segment: Segment, worker: "Worker") -> None:
+    def __init__(self, segment: Segment, worker: "Worker | Lease") -> None:
         self._segment = segment
         self._worker = worker
 
@@ -51,7 +52,7 @@ class WorkerHost:
         try:
             report: Report = self._worker.result()
         except Failure as failure:
-            self.has_segment &= failure.code != "worker_crashed"
+            self.has_segment &= failure.code not in ("worker_crashed", "cluster_unavailable")
             raise
         self.has_segment = True
         return report

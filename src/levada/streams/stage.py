@@ -22,12 +22,18 @@ class Stage(NamedTuple):
     """How many worker processes run it. With none it runs in the main process."""
     input_key: str | None = None
     size: int | None = None
+    is_remote: bool = False
+    """Its worker processes are on the cluster."""
 
     path: str = ""
     parent: str | None = None
     """The path of the stage whose stream feeds it."""
     is_spooled: bool = False
     """Something that takes no stream reads its items."""
+
+    @property
+    def place(self) -> tuple[int, bool]:
+        return self.workers, self.is_remote
 
 
 def gathering(items: list[Any]) -> Stage:
@@ -41,7 +47,7 @@ def fuse(stages: Sequence[Stage]) -> list[list[Stage]]:
     segment_of: dict[str | None, list[Stage]] = {}
     for stage in stages:
         segment = segment_of.get(stage.parent)
-        if segment is None or segment[0].workers != stage.workers or len(segment) == MOST_FUSED:
+        if segment is None or segment[0].place != stage.place or len(segment) == MOST_FUSED:
             segments.append(segment := [])
         segment.append(stage)
         segment_of[stage.path] = segment

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from itertools import count, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from levada.data import codec
 from levada.data.lazy import Lazy
@@ -23,8 +23,14 @@ from levada.streams.station import Station
 from levada.streams.tally import Tally
 from levada.workers import lease_blocking, printing
 
+if TYPE_CHECKING:
+    from levada.cluster.leases import Lease
+    from levada.workers import Worker
+
 BUCKET_SECONDS = 0.1
 """Buckets that take longer are made smaller, so that counts, checkpoints and other processes never wait long."""
+REMOTE_BUCKET_SECONDS = 1
+"""The same on a cluster, where the trip takes its time however small the bucket is."""
 
 
 class Stream:
@@ -73,22 +79,30 @@ class Stream:
             if not station.head.workers:
                 station.idle.append(MainHost(segment))
             for _ in range(station.head.workers):
-                worker = leases.enter_context(lease_blocking(self._contexts[station.head.path].log))
-                station.idle.append(WorkerHost(segment, worker))
+                station.idle.append(WorkerHost(segment, leases.enter_context(self._lease(station.head))))
             station.send_to_all("start")
             if not station.head.workers:
                 station.drain()
         for station in self._stations.values():
             station.drain()
 
+    def _lease(self, stage: Stage) -> "AbstractContextManager[Worker | Lease]":
+        context = self._contexts[stage.path]
+        if stage.is_remote and context.cluster:
+            from levada.cluster.leases import lease_on
+
+            return lease_on(context.cluster, context.folder, context.log)
+        return lease_blocking(context.log)
+
     def _bucket_sizes(self) -> Iterator[tuple[int, int]]:
         """Each bucket's number and size."""
         size = 1
+        longest = REMOTE_BUCKET_SECONDS if any(stage.is_remote for stage in self._stages) else BUCKET_SECONDS
         for number in count(1):
             current_work().checkpoint()
             started = time.monotonic()
             yield number, size
-            is_slow = time.monotonic() - started > BUCKET_SECONDS
+            is_slow = time.monotonic() - started > longest
             size = max(1, size // 2) if is_slow else min(size * 2, self._root.bucket_size)
 
     def _extract(self) -> None:

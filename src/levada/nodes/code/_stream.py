@@ -63,6 +63,19 @@ class SpreadingNode(TakingNode):
         return stage._replace(workers=self.workers) if self.workers > 1 else stage
 
 
+class TravellingNode(SpreadingNode):
+    """Its worker processes are on the cluster, if the run has one. The ends of a stream stay with their files."""
+
+    @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        has_workers = config.get("workers", 1) != 1 or config.get("run_in_main_process", True) is not True
+        return "its items go to its workers, bucket by bucket" if has_workers else None
+
+    def run(self, items: Data, context: Context) -> Stage:
+        stage = super().run(items, context)
+        return stage._replace(is_remote=True) if stage.workers and context.cluster else stage
+
+
 @lru_cache(maxsize=256)
 def _find_entry(source: str, base_name: str, method: str | None) -> str:
     """The last class that has the method or the base; else the function named as the method, or `run`, or alone."""

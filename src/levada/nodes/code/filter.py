@@ -1,9 +1,9 @@
 from levada import streams
 from levada.node import Example
-from levada.nodes.code._stream import SpreadingNode
+from levada.nodes.code._stream import TravellingNode
 
 
-class Filter(SpreadingNode, type="filter", effect="pure", streams="passes"):
+class Filter(TravellingNode, type="filter", effect="pure", streams="passes"):
     """Drop the items for which `filter(item)` gives `None` or `False`, and keep the others unchanged."""
 
     kind = streams.Filter

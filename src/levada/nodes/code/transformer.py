@@ -1,9 +1,9 @@
 from levada import streams
 from levada.node import Example
-from levada.nodes.code._stream import SpreadingNode
+from levada.nodes.code._stream import TravellingNode
 
 
-class Transformer(SpreadingNode, type="transformer", effect="pure", streams="passes"):
+class Transformer(TravellingNode, type="transformer", effect="pure", streams="passes"):
     """Replace each item of a stream, table or list with the result of `transform(item)`."""
 
     kind = streams.Transformer
