@@ -43,4 +43,4 @@ def serve(folder: Path, host: str, port: int, cluster: str | None) -> None:
                 click.echo(f"The canvas is not built. To get it, {canvas.HOW_TO_GET}")
             click.echo(f"Sign in: {url}{Access(token).sign_in_link}")
 
-        uvloop.run(listening.serve(store, library, listener, token, ready, *filter(None, [reached_cluster])))
+        uvloop.run(listening.serve(store, library, listener, token, ready, reached_cluster))

@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, Future
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from levada.data.work import Cancelled, current_work
@@ -92,7 +91,11 @@ class Cluster:
         What it raises comes back as a `Failure`, and what it prints goes to `log`. Cancelling this kills that process.
         If the worker dies the call is made again on another; with `once`, `WorkerLost` is raised instead.
         """
-        on_this_loop = partial(asyncio.get_running_loop().call_soon_threadsafe, log)
+        loop = asyncio.get_running_loop()
+
+        def on_this_loop(line: str) -> None:
+            loop.call_soon_threadsafe(log, line)
+
         handle = self.submit(function, *arguments, folder=folder, log=on_this_loop, once=once)
         result: T = _opened(await asyncio.wrap_future(handle.answer))
         return result
