@@ -61,6 +61,7 @@ class Options(TypedDict, total=False):
     timeout: float | str
     on_error: Literal["fail", "continue"]
     on_crash: Literal["repeat", "fail"]
+    local: bool
     steps: Part
     output: Any
 

@@ -55,6 +55,11 @@ async def _call_users_node(step: "StepRun", call: Call) -> Any:
             return call.node.run(**call.arguments)
 
     declaration = call.node.declaration
+    if step.cluster:
+        from levada.engine.sending import send_node
+
+        if (outputs := await send_node(step, call)) is not None:
+            return outputs
     if declaration.is_async:
         with printing(step.log):
             result = await call.node.run(**call.arguments)

@@ -1,6 +1,7 @@
 """One step in one scope, from its start to its entry in the journal."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ from levada.problems import Failure
 from levada.store.history import StepStatus
 
 if TYPE_CHECKING:
+    from levada.cluster import Cluster
     from levada.engine.scope import Scope
 
 
@@ -96,9 +98,21 @@ class StepRun(StepContext):
 
     _attempt = attempt
 
-    def outcome_unknown(self) -> Failure:
+    @property
+    def cluster(self) -> "Cluster | None":
+        cluster = self.run.engine.cluster
+        if cluster is None or self.step.keys.local:
+            return None
+        return self.scope.outer.running[self.scope.owner_id].cluster if self.scope.outer else cluster
+
+    async def send(self, function: Callable[..., Any], data: Any, *arguments: Any) -> Any:
+        from levada.engine.sending import send
+
+        return await send(self, function, data, arguments)
+
+    def outcome_unknown(self, cause: str = "the run stopped") -> Failure:
         return Failure(
-            "the run stopped while this step was writing, so the write may or may not have happened; find out "
+            f"{cause} while this step was writing, so the write may or may not have happened; find out "
             f"which, then run `levada resume {self.run.id}` with --repeat or --assume-done",
             "outcome_unknown",
         )

@@ -1,9 +1,12 @@
-"""How a flow will run, as far as its file says: the order, the effects, and what fuses."""
+"""How a flow will run, as far as its file says: the order, the effects, what fuses, and what goes to a cluster."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from levada.flow.bodies import body_placement
 from levada.flow.model import Graph, Step
+from levada.flow.trees import stream_placement
+from levada.node.placement import why_local
 from levada.node.reading import Pending
 
 
@@ -16,6 +19,13 @@ class Explained(NamedTuple):
     notes: list[str]
 
 
+class Placed(NamedTuple):
+    step: Step
+    depth: int
+    where: str
+    why: str
+
+
 def explain(graph: Graph, depth: int = 0, outer_tables: frozenset[str] = frozenset()) -> Iterator[Explained]:
     tables, queries = _queries(graph, outer_tables)
     for step in graph.steps.values():
@@ -25,6 +35,32 @@ def explain(graph: Graph, depth: int = 0, outer_tables: frozenset[str] = frozens
         yield Explained(step, depth, effect, queries.get(step.id), notes)
         if step.body:
             yield from explain(step.body, depth + 1, outer_tables | tables)
+
+
+def placements(graph: Graph, depth: int = 0, settled: tuple[bool, str] | None = None) -> Iterator[Placed]:
+    """Where each step runs if there is a cluster. `settled` is what a loop has decided for its whole body."""
+    for step in graph.steps.values():
+        goes, why = settled or _placement(step)
+        yield Placed(step, depth, "cluster" if goes else "local", why)
+        if step.body:
+            for_body = (goes, f"with the loop {step.id}") if goes or step.keys.local else None
+            yield from placements(step.body, depth + 1, settled or for_body)
+
+
+def _placement(step: Step) -> tuple[bool, str]:
+    declaration = step.node.declaration
+    if step.keys.local:
+        return False, "it has local: true"
+    if declaration.streams:
+        return stream_placement(step)
+    if step.body:
+        return body_placement(step)
+    if work := step.node.cluster_work(step.keys.config or {}):
+        return True, work
+    if not declaration.is_built_in:
+        reason = why_local(step.node)
+        return reason is None, reason or "it runs Python"
+    return False, "it is cheap, or needs the coordinator"
 
 
 def _queries(graph: Graph, outer_tables: frozenset[str]) -> tuple[set[str], dict[str, int]]:

@@ -46,6 +46,8 @@ class StepKeys(Settings):
     """With `continue`, a failure makes `out` null and the run goes on."""
     on_crash: Literal["repeat", "fail"] = "repeat"
     """What becomes of a write that was in flight when the process died."""
+    local: bool = False
+    """Keep the step, and a loop's body, off the cluster."""
     steps: dict[str, Any] | None = None
     """The body of a loop."""
     output: Any = UNSET

@@ -74,6 +74,13 @@ class Context(Environment):
         """Where heavy work goes, if the run has a cluster."""
         raise NotImplementedError
 
+    async def send(self, function: Callable[..., Any], data: Any, *arguments: Any) -> Any:
+        """With a `cluster`: `function(data, *arguments)` there, for which `on_crash` holds.
+
+        `data` and the result may hold tables. Nothing else of the run travels.
+        """
+        raise NotImplementedError
+
     @property
     def key(self) -> str:
         """An idempotency key: the same over retries and resumes, and no other step's or iteration's."""

@@ -199,6 +199,11 @@ class Node(Settings, Chainable, metaclass=_NodeType):
         """Whether it uses `Context.keep` with these settings. A flow with such a step runs one at a time."""
         return False
 
+    @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        """For a node that uses `Context.send` with these settings: what it sends, in words for `levada explain`."""
+        return None
+
     def acknowledge(self, kept: Any) -> None:
         """Tell the source what the step has kept. Called in a thread, once that is stored with the run's success.
 

@@ -67,6 +67,10 @@ class PackageNode(Node, Grown):
         return [port.name for port in cls.spec.inputs_for(config)]
 
     @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        return "it runs a package's module"
+
+    @classmethod
     def gives_table(cls, config: Mapping[str, Any]) -> bool:
         return not cls.spec.inputs_for(config) and any(port.format == "arrow" for port in cls.spec.outputs_for(config))
 

@@ -1,8 +1,9 @@
 """A step of a package's node: its inputs become the module's events, and what the module sends its outputs."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
 
 import msgspec
 import pyarrow as pa
@@ -21,11 +22,10 @@ from levada.packages.changing import Changing
 from levada.packages.driving import driving
 from levada.packages.module import Event, Setup, Wire
 from levada.packages.outlets import Written
+from levada.packages.package import Package, from_content
 from levada.packages.specs import PortSpec
 from levada.problems import Failure
-
-if TYPE_CHECKING:
-    from levada.packages.package import Package
+from levada.workers import Log
 
 TAGS = "levada.tags"
 """The key of a column's metadata for the tags of the outputs that it has left by, as a JSON list."""
@@ -33,9 +33,38 @@ _MOST_LISTED_BYTES = 256 * 2**20
 
 
 def run_step(
-    package: "Package", node_id: str, settings: dict[str, Any], inputs: dict[str, Any], context: Context
+    package: Package, node_id: str, settings: dict[str, Any], inputs: dict[str, Any], context: Context
 ) -> Outputs:
     """Blocks. `inputs` has those that are wired, by name."""
+    if not context.cluster:
+        return _run(package, node_id, settings, inputs, context.note, context.log)
+    sending = context.send(_run_sent, inputs, package.name, package.content, node_id, settings)
+    outputs, notes = context.block_on(sending)
+    for name, value in notes.items():
+        context.note(name, value)
+    return Outputs(outputs)
+
+
+def _run_sent(
+    inputs: dict[str, Any], name: str, content: bytes, node_id: str, settings: dict[str, Any]
+) -> tuple[Outputs, dict[str, Any]]:
+    """On a cluster's worker, where the package need not be installed."""
+    notes: dict[str, Any] = {}
+    outputs = _run(_received(name, content), node_id, settings, inputs, notes.__setitem__, print)
+    return outputs, notes
+
+
+_received = lru_cache(maxsize=8)(from_content)
+
+
+def _run(
+    package: Package,
+    node_id: str,
+    settings: dict[str, Any],
+    inputs: dict[str, Any],
+    note: Callable[[str, Any], None],
+    log: Log,
+) -> Outputs:
     spec = package.nodes[node_id]
     setup, own = _setup(package, node_id, settings)
     given = {port: _fitted(inputs[wire.name], wire) for port, wire in enumerate(setup.inputs) if wire.name in inputs}
@@ -44,8 +73,8 @@ def run_step(
     if has_table:
         # Lazy inputs are not in the journal, and an editor needs their columns to call `reconfigure`.
         schemas = {setup.inputs[port].name: each.schema.serialize().to_pybytes() for port, each in readers.items()}
-        context.note("columns", schemas)
-    with driving(setup, Changing(spec, own, context.log).apply, context.log) as driver:
+        note("columns", schemas)
+    with driving(setup, Changing(spec, own, log).apply, log) as driver:
         driver.start(keeps_rows=True, shares_memory=has_table)
         driver.tell(Event.SETTINGS, 0, to_json_bytes(own))
         for port in given:
@@ -68,7 +97,7 @@ def run_step(
 
 
 def reconfigure(
-    package: "Package", node_id: str, settings: dict[str, Any], columns: Mapping[str, pa.Schema]
+    package: Package, node_id: str, settings: dict[str, Any], columns: Mapping[str, pa.Schema]
 ) -> dict[str, Any]:
     """Blocks. The settings as the module leaves them, once it has seen them and its inputs' columns."""
     setup, own = _setup(package, node_id, settings)
@@ -83,7 +112,7 @@ def reconfigure(
     return settings | changing.settings
 
 
-def _setup(package: "Package", node_id: str, settings: dict[str, Any]) -> tuple[Setup, dict[str, Any]]:
+def _setup(package: Package, node_id: str, settings: dict[str, Any]) -> tuple[Setup, dict[str, Any]]:
     """Also the settings that are the module's own."""
     spec, own = package.nodes[node_id], dict(settings)
     limits = own.pop("limits", None) or {}

@@ -40,11 +40,19 @@ def call(data: Any, code: UserCode, extras: Mapping[str, Any], context: object =
 def call_and_wait(data: Any, code: UserCode, extras: Mapping[str, Any]) -> Any:
     """In a worker, where no event loop is running."""
     result = call(data, code, extras)
-    return as_result(_waiter()(result), data) if inspect.isawaitable(result) else result
+    return as_result(waiter()(result), data) if inspect.isawaitable(result) else result
+
+
+def takes_context(function: Any) -> bool:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    return any(_CONTEXT in _named(parameter.annotation, function) for parameter in parameters)
 
 
 @cache
-def _waiter() -> Callable[[Awaitable[Any]], Any]:
+def waiter() -> Callable[[Awaitable[Any]], Any]:
     """One loop for all calls, as a client that the code keeps between them is bound to it."""
     import asyncio
 

@@ -3,6 +3,7 @@ from itertools import islice
 from typing import Any
 
 from levada.node import Context, Data, Duration, Effect, Example, Iteration, Node, Outputs, PositiveInt, PythonCode
+from levada.nodes._calls import function_work
 from levada.nodes._code_body import CodeBody
 from levada.nodes._passes import Tally, Unit, as_items
 from levada.workers import UserCode
@@ -41,6 +42,11 @@ class BatchProcessor(Node, type="batch_processor"):
     @classmethod
     def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
         UserCode.check(config.get("batch_code"), setting="batch_code")
+
+    @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        code = config.get("batch_code")
+        return None if code is None else function_work("each batch runs Python", code)
 
     def step_effect(self) -> Effect:
         return "pure" if self.batch_code is None or self.pure else "write"

@@ -1,5 +1,6 @@
 import asyncio
 from collections.abc import Mapping
+from datetime import datetime
 from functools import partial
 from typing import Annotated, Any
 from weakref import WeakKeyDictionary
@@ -9,7 +10,7 @@ from msgspec import Meta
 from levada.data.lazy import holds_lazy, loaded
 from levada.node import Code, Context, Data, Duration, Example, Failure, Node
 from levada.sandbox.program import FAILED, Language, Program, execute, prepare
-from levada.workers import Worker, lease
+from levada.workers import Worker, lease, lease_blocking
 
 Megabytes = Annotated[int, Meta(ge=1, le=1_000_000)]
 
@@ -42,11 +43,17 @@ class SandboxedCode(Node, type="code", effect="pure"):
         if not isinstance(config["code"], str):
             raise ValueError('needs "code" as text, since a function cannot enter the sandbox; use python_function')
 
+    @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        return "it runs sandboxed code"
+
     async def run(self, context: Context, data: Data = None) -> Any:
         inputs = data if self.field_mappings is None else self.field_mappings
+        program = Program(self.language, self.code, self.memory_limit_mb, self.output_limit_mb)
+        if context.cluster:
+            return await context.send(_on_cluster, inputs, program, context.now(), self.time_limit)
         if holds_lazy(inputs):
             inputs = await context.in_thread(partial(loaded, inputs))
-        program = Program(self.language, self.code, self.memory_limit_mb, self.output_limit_mb)
         try:
             async with lease(context.log) as worker:
                 if self.language not in (languages := _prepared.setdefault(worker, set())):
@@ -55,7 +62,7 @@ class SandboxedCode(Node, type="code", effect="pure"):
                 async with asyncio.timeout(self.time_limit):
                     return await worker.call(execute, program, inputs, context.now())
         except TimeoutError:
-            raise Failure(f'the code ran for more than {self.time_limit:g} s; raise "time_limit"', "timeout") from None
+            raise _too_slow(self.time_limit) from None
 
     examples = [
         Example(
@@ -74,3 +81,21 @@ class SandboxedCode(Node, type="code", effect="pure"):
         ),
         Example({"code": "function run() { throw new Error('no stock') }"}, fails=FAILED),
     ]
+
+
+def _on_cluster(inputs: Any, program: Program, now: datetime, time_limit: float) -> Any:
+    """The sandbox gets a process of its own there too, so that the limit counts neither the trip nor the queue."""
+    with lease_blocking(print) as worker:
+        if program.language not in (languages := _prepared.setdefault(worker, set())):
+            worker.submit(prepare, program.language)
+            worker.result()
+            languages.add(program.language)
+        worker.submit(execute, program, loaded(inputs), now)
+        try:
+            return worker.result(time_limit)
+        except TimeoutError:
+            raise _too_slow(time_limit) from None
+
+
+def _too_slow(time_limit: float) -> Failure:
+    return Failure(f'the code ran for more than {time_limit:g} s; raise "time_limit"', "timeout")

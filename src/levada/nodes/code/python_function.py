@@ -2,7 +2,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from levada.node import Code, Context, Data, Effect, Example, Node, PythonCode
-from levada.nodes._calls import call_function
+from levada.nodes._calls import call_function, function_work
 from levada.workers import UserCode
 
 
@@ -28,6 +28,10 @@ class PythonFunction(Node, type="python_function"):
     @classmethod
     def check_step(cls, config: Mapping[str, Any], inputs: int, has_body: bool) -> None:
         UserCode.check(config.get("code"), config.get("import_path"))
+
+    @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        return function_work("it runs Python", config.get("code"))
 
     def step_effect(self) -> Effect:
         return "pure" if self.pure else "write"
