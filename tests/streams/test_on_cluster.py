@@ -249,3 +249,15 @@ def test_a_cluster_without_workers_fails_the_step(flow_file):
 
     assert (error.step, error.code) == ("work", "cluster_unavailable")
     assert "has had no worker" in error.message
+
+
+def test_a_worker_with_another_version_is_refused(flow_file, tmp_path):
+    metadata = tmp_path / "site" / "levada-0.0.1.dist-info" / "METADATA"
+    metadata.parent.mkdir(parents=True)
+    metadata.write_text("Name: levada\nVersion: 0.0.1\n")
+
+    with running_cluster(workers=1, env={"PYTHONPATH": str(tmp_path / "site")}) as older:
+        error = levada.load(flow_file(chain("where", TWO))).run(cluster=older.address).error
+
+    assert (error.step, error.code) == ("work", "version_mismatch")
+    assert "Levada 0.0.1" in error.message
