@@ -12,6 +12,7 @@ from steps import logged
 
 import levada
 from levada.data import spreading
+from levada.data.artifacts import fetch
 
 VALUES = {
     "integer": [-3, 0, 1, 2, 7, 2**53 + 1],
@@ -34,7 +35,7 @@ def small_files_count(monkeypatch):
 
 def write_files(folder, files, extension="csv"):
     for number, rows in enumerate(files):
-        path = folder / f"in-{number}.{extension}"
+        path = folder / f"in-{number:02}.{extension}"
         if extension == "csv":
             with path.open("w", newline="") as file:
                 writer = csv.DictWriter(file, list(rows[0]))
@@ -81,6 +82,17 @@ def _outcome(run):
     if run.status != "succeeded":
         return run.error
     return run.output if isinstance(run.output, dict) else list(run.output)
+
+
+def on_each_part(monkeypatch, action):
+    """Call `action` with the table of each part, as it comes back."""
+
+    def fetching(exported):
+        table = fetch(exported)
+        action(table)
+        return table
+
+    monkeypatch.setattr(spreading, "fetch", fetching)
 
 
 def drawn_files(draws, kind):
@@ -160,14 +172,8 @@ def test_lists_are_split_and_values_converted_there(tmp_path, on_both):
 def test_parts_that_hold_a_secret_are_encrypted(tmp_path, on_both, monkeypatch):
     monkeypatch.setenv("LEVADA_SECRET_TOKEN", "a-long-secret-value")
     write_files(tmp_path, numbers())
-    endings, kept = [], spreading.Gathered._kept
-
-    def noting(self, computed):
-        spool = kept(self, computed)
-        endings.append(spool.path.read_bytes()[-4:])
-        return spool
-
-    monkeypatch.setattr(spreading.Gathered, "_kept", noting)
+    endings = []
+    on_each_part(monkeypatch, lambda table: endings.append(table.spooled.path.read_bytes()[-4:]))
     mapped = {"mappings": [{"target": "token", "expression": 'secret("TOKEN")'}]}
 
     on_both(flow_of(("column_mapper", mapped), ("file_writer", {"path": "out.csv"})))
@@ -205,7 +211,7 @@ def test_a_wrong_cell_is_named_by_file_and_line(tmp_path, on_both):
     error, _ = on_both(flow_of(figures("sum"), reading={"types": {"x": "integer"}}))
 
     assert error.step == "read"
-    assert "in-3.csv, line 5002" in error.message
+    assert "in-03.csv, line 5002" in error.message
 
 
 @pytest.mark.parametrize(
@@ -236,7 +242,7 @@ def test_files_that_workers_do_not_see_are_read_here_and_the_log_says_why(tmp_pa
     result, log = on_both(flow_of(figures("count"), path="/proc/self/cwd/in-*.csv"))
 
     assert result == {"count_x": 15}
-    assert "a worker does not see /proc/self/cwd/in-0.csv" in log
+    assert "a worker does not see /proc/self/cwd/in-00.csv" in log
 
 
 def test_parts_do_not_outlast_their_query(tmp_path, on_both, home):
@@ -246,3 +252,13 @@ def test_parts_do_not_outlast_their_query(tmp_path, on_both, home):
 
     assert "on the cluster" in log
     assert not list(home.rglob("*.parquet"))
+
+
+def test_a_worker_that_dies_loses_and_repeats_no_rows(tmp_path, write_flow, own_cluster, monkeypatch):
+    write_files(tmp_path, numbers(count=40))
+    on_each_part(monkeypatch, lambda _: len(own_cluster.workers) == 2 and own_cluster.kill_worker())
+
+    run = levada.load(write_flow(json.dumps(flow_of(figures("collect", field="n"))))).run(cluster=own_cluster.address)
+
+    assert len(own_cluster.workers) == 1
+    assert run.output == {"collect_n": list(range(120))}

@@ -1,10 +1,10 @@
 """Fusion: a table and all the lazy tables before it, as one query."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from levada.data.columns import NoSuchColumn
-from levada.data.definition import Definition, select_sql
+from levada.data.definition import ArrowRows, Builder, Definition, select_sql
 from levada.data.source import Source
 from levada.problems import Failure
 
@@ -17,14 +17,28 @@ MAX_FUSED_MENTIONS = 500
 """DuckDB may copy a column's expression into each mention of it, which along a chain can double at every step."""
 
 
+class Gathered(NamedTuple):
+    """How a query reads the parts of a table that a cluster has computed."""
+
+    sql: str
+    builder: Builder
+    """It has the readers of encrypted parts, and keeps fetched parts in the cache."""
+    cut_short: bool
+    """A part left rows unread, so the guards of its source have not seen them all."""
+
+    @property
+    def arrows(self) -> dict[str, ArrowRows]:
+        return self.builder.arrows
+
+
 class Plan:
     """The definitions of a table and its lineage, inputs first, as they are at one moment."""
 
     def __init__(self, root: "Table") -> None:
         self.root = root
         self.definitions: dict[Table, Definition] = {}
-        self.gathered: dict[Table, str] = {}
-        """While a query runs: the SQL that reads what a cluster has computed of a table."""
+        self.gathered: dict[Table, Gathered] = {}
+        """While a query runs: the tables that a cluster has computed."""
         while not self._define():
             self.definitions.clear()
         self.columns = self.definitions[root].columns
@@ -143,8 +157,10 @@ class Plan:
         joins = any(each.select.heavy and len(each.given) > 1 for each in self.definitions.values())
         parts = {}
         for table, definition in self.definitions.items():
-            source, sql = definition.recipe.build, self.gathered.get(table)
-            if isinstance(source, Source) and not sql:
+            source, sql = definition.recipe.build, None
+            if gathered := self.gathered.get(table):
+                sql = gathered.sql
+            elif isinstance(source, Source):
                 rows = source.select_for_join if joins else source.select
                 sql = select_sql(rows(checked.get(table, frozenset())))
             parts[table.name] = sql or definition.sql

@@ -19,7 +19,6 @@ from levada.problems import Failure
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from levada.data.spreading import Gathered
     from levada.data.table import Table
 
 T = TypeVar("T")
@@ -53,7 +52,7 @@ def stream(table: "Table") -> "tuple[tuple[Column, ...], pa.RecordBatchReader]":
 
     def batches() -> "Iterator[Any]":
         try:
-            with cursor, _spread(plan) as gathered, feeding(plan, cursor, gathered):
+            with cursor, _spread(plan), feeding(plan, cursor):
                 with current_work().interruptible(cursor.interrupt):
                     reader = cursor.sql(plan.sql()).to_arrow_reader(_batch_rows(plan))
                 yield reader.schema
@@ -110,19 +109,19 @@ def _attempt(plan: Plan, action: Action[T], *, stops_early: bool = False) -> tup
     """The result, and whether the guards saw every row."""
 
     def attempt(cursor: Cursor) -> tuple[T, bool]:
-        with feeding(plan, cursor, gathered):
+        with feeding(plan, cursor):
             if not any(plan.checked().values()):
                 return action(cursor, plan), True
             watch(cursor)
             result = action(cursor, plan)
-            return result, not (cut_short(cursor) or (gathered and gathered.cut_short))
+            return result, not (cut_short(cursor) or any(each.cut_short for each in plan.gathered.values()))
 
     # The wait for the cluster holds no place in the budget.
-    with _spread(plan, stops_early=stops_early) as gathered:
+    with _spread(plan, stops_early=stops_early):
         return database.perform(attempt, "heavy" if plan.heavy else "light")
 
 
-def _spread(plan: Plan, *, stops_early: bool = False) -> "AbstractContextManager[Gathered | None]":
+def _spread(plan: Plan, *, stops_early: bool = False) -> AbstractContextManager[None]:
     """Within the block the plan reads what a cluster has computed of it. A query that may stop early is local."""
     if not any(table.cluster for table in plan.definitions) or stops_early or plan.stops_early:
         return nullcontext()
@@ -132,13 +131,11 @@ def _spread(plan: Plan, *, stops_early: bool = False) -> "AbstractContextManager
 
 
 @contextmanager
-def feeding(plan: Plan, cursor: Cursor, gathered: "Gathered | None" = None) -> Iterator[None]:
+def feeding(plan: Plan, cursor: Cursor) -> Iterator[None]:
     """Give the cursor the plan's Arrow rows, and see that its files stay as they were."""
     feeds = []
     for table, definition in plan.definitions.items():
-        builder = gathered.builders.get(table) if gathered else None
-        arrows = definition.arrows | builder.arrows if builder else definition.arrows
-        for name, rows in arrows.items():
+        for name, rows in (plan.gathered.get(table) or definition).arrows.items():
             feeds.append((table, Feed(rows)))
             with table.blamed():
                 cursor.register(name, feeds[-1][1])

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from levada.data import database
 from levada.data.artifacts import fetch
-from levada.data.budget import Weight
 from levada.data.clustered import ClusterWork
 from levada.data.columns import Column, Scan, Select, quote_path
 from levada.data.definition import Builder, select_sql
 from levada.data.feeds import Feed
-from levada.data.part import Computed, Faulted, Part, Unseen, Version, compute, has_rows
-from levada.data.plan import Plan, with_sql
+from levada.data.part import Faulted, Part, Unseen, Version, compute, has_rows
+from levada.data.plan import Gathered, Plan, with_sql
 from levada.data.source import Source
 from levada.data.spool import Spool
 from levada.data.work import current_work
@@ -32,75 +31,52 @@ PART_BYTES = 16 * 10**6
 """Files smaller than this share a task."""
 MAX_PARTS = 500
 
+_UNSEEN = (
+    "reads the files here, not on the cluster: a worker does not see {} as this machine does; "
+    "put the files on a disk that all share, at the same path"
+)
 _UNUSED = "error('a column was left out')"
 """Stands for a column that nothing reads. DuckDB drops it; were it read after all, null would be a wrong result."""
 
 
-class Gathered:
-    """What the cluster has computed for one attempt at a query."""
-
-    def __init__(self, plan: Plan, spools: ExitStack) -> None:
-        self.builders: dict[Table, Builder] = {}
-        """They have the readers of encrypted parts, and keep fetched parts in the cache."""
-        self.cut_short = False
-        self._plan = plan
-        self._spools = spools
-
-    def gather(self, cluster: ClusterWork, chain: "list[Table]") -> None:
-        """Have the last table of a chain computed, if that is worth it and the workers see the files."""
-        plan, source, last = self._plan, chain[0], chain[-1]
-        scan, select = _scan_of(plan, source), plan.definitions[last].select
-        if not (scan and (scan.parses or len(chain) > 1) and (stretches := _stretches(scan.paths))):
-            return
-        wanted = sorted(plan.wanted()[last])
-        parts = [_part(plan, chain, scan, stretch, number, wanted) for number, stretch in enumerate(stretches)]
-        columns = _described(parts[0]) if select.mergeable else tuple(select.fields[at][0] for at in wanted)
-        with source.blamed():
-            spools = self._compute(cluster, parts, columns, "heavy" if select.heavy else "light")
-        if isinstance(spools, Unseen):
-            source.cluster = None
-            cluster.log(
-                f"reads the files here, not on the cluster: a worker does not see {spools.path} as this machine "
-                "does; put the files on a disk that all share, at the same path"
-            )
-            return
-        builder = Builder(last.name)
-        plan.gathered[last] = _reading(select, wanted, f"({_union(spools, builder)})")
-        self.builders[last] = builder
-        cluster.log(f"read {len(scan.paths):,} files on the cluster, in {len(parts):,} parts")
-
-    def _compute(
-        self, cluster: ClusterWork, parts: list[Part], columns: tuple[Column, ...], weight: Weight
-    ) -> list[Spool] | Unseen:
-        spools = []
-        with _submitted(cluster, compute, parts, columns, weight, current_work().artifacts) as results:
-            for result in results:
-                if isinstance(result, Unseen):
-                    return result
-                if isinstance(result, Faulted):
-                    self._plan.check_files()
-                    raise result.kind(result.text)
-                spools.append(self._kept(result))
-        return spools
-
-    def _kept(self, computed: Computed) -> Spool:
-        spool: Spool = fetch(computed.exported).spool()
-        self._spools.callback(spool.path.unlink, missing_ok=True)
-        self.cut_short |= computed.cut_short
-        return spool
-
-
 @contextmanager
-def spread(plan: Plan) -> Iterator[Gathered]:
+def spread(plan: Plan) -> Iterator[None]:
     """Within the block the plan's SQL reads the cluster's results, which are removed after it."""
-    with ExitStack() as spools:
-        spools.callback(plan.gathered.clear)
-        gathered = Gathered(plan, spools)
+    with ExitStack() as after:
+        after.callback(plan.gathered.clear)
         plan.check_files()
         for chain in _chains(plan):
-            if cluster := chain[0].cluster:
-                gathered.gather(cluster, chain)
-        yield gathered
+            if (cluster := chain[0].cluster) and (gathered := _gather(cluster, plan, chain, after)):
+                plan.gathered[chain[-1]] = gathered
+        yield
+
+
+def _gather(cluster: ClusterWork, plan: Plan, chain: "list[Table]", after: ExitStack) -> Gathered | None:
+    """Have the last table of a chain computed, if that is worth it and the workers see the files."""
+    source, last = chain[0], chain[-1]
+    scan, select = _scan_of(plan, source), plan.definitions[last].select
+    if not (scan and (scan.parses or len(chain) > 1) and (stretches := _stretches(scan.paths))):
+        return None
+    wanted = sorted(plan.wanted()[last])
+    parts = [_part(plan, chain, scan, stretch, number, wanted) for number, stretch in enumerate(stretches)]
+    columns = _described(parts[0]) if select.mergeable else tuple(select.fields[at][0] for at in wanted)
+    arguments = columns, "heavy" if select.heavy else "light", current_work().artifacts
+    spools, cut_short = [], False
+    with source.blamed(), _submitted(cluster, compute, parts, *arguments) as results:
+        for result in results:
+            if isinstance(result, Unseen):
+                source.cluster = None
+                cluster.log(_UNSEEN.format(result.path))
+                return None
+            if isinstance(result, Faulted):
+                plan.check_files()
+                raise result.kind(result.text)
+            spools.append(fetch(result.exported).spool())
+            after.callback(spools[-1].path.unlink, missing_ok=True)
+            cut_short |= result.cut_short
+    cluster.log(f"read {len(scan.paths):,} files on the cluster, in {len(parts):,} parts")
+    builder = Builder(last.name)
+    return Gathered(_reading(select, wanted, f"({_union(spools, builder)})"), builder, cut_short)
 
 
 def with_rows(cluster: ClusterWork, paths: Sequence[Path], query: Callable[[slice], str]) -> list[slice]:
