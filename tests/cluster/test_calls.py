@@ -1,11 +1,13 @@
 import asyncio
 import operator
 import os
+import signal
 import sys
 import time
 from contextlib import closing
 
 import dask.config
+import distributed  # noqa: F401 (its defaults must be loaded before one is overridden)
 import pytest
 from processes import is_gone, written
 from services.dask_cluster import running_cluster
@@ -186,3 +188,10 @@ def test_a_lost_scheduler_fails_the_calls_and_stops_their_code(impatient, folder
     dask_cluster.start_scheduler()
     dask_cluster.add_worker()
     assert ours.submit(operator.add, 1, 2, folder=folder, log=print).result() == 3
+
+
+def test_a_frozen_scheduler_is_no_silent_hang(impatient, folder):
+    dask_cluster, ours = impatient
+    dask_cluster.scheduler.send_signal(signal.SIGSTOP)
+    assert "does not answer" in failure_of(ours.submit(os.getpid, folder=folder, log=print)).message
+    dask_cluster.scheduler.send_signal(signal.SIGCONT)
