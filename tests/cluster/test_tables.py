@@ -8,6 +8,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from services.dask_cluster import running_cluster
+from services.s3 import s3, s3_server  # noqa: F401
 from steps import logged
 
 import levada
@@ -262,3 +264,16 @@ def test_a_worker_that_dies_loses_and_repeats_no_rows(tmp_path, write_flow, own_
 
     assert len(own_cluster.workers) == 1
     assert run.output == {"collect_n": list(range(120))}
+
+
+def test_parts_come_back_through_an_object_store(tmp_path, write_flow, s3, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3.endpoint)
+    monkeypatch.setenv("LEVADA_ARTIFACTS_URL", f"s3://{s3.name}/runs")
+    write_files(tmp_path, numbers())
+    flow = levada.load(write_flow(json.dumps(flow_of(figures("collect", field="n")))))
+
+    with running_cluster(workers=1, env={"LEVADA_HOME": str(tmp_path / "elsewhere")}) as cluster:
+        run = flow.run(cluster=cluster.address)
+
+    assert run.output == {"collect_n": list(range(12))}, run.error
+    assert logged(run) == ["read 4 files on the cluster, in 4 parts"]
