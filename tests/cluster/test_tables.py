@@ -15,6 +15,8 @@ from steps import logged
 import levada
 from levada.data import spreading
 from levada.data.artifacts import fetch
+from levada.flow.load import load_file
+from levada.flow.scans import scan_followers
 
 VALUES = {
     "integer": [-3, 0, 1, 2, 7, 2**53 + 1],
@@ -277,3 +279,11 @@ def test_parts_come_back_through_an_object_store(tmp_path, write_flow, s3, monke
 
     assert run.output == {"collect_n": list(range(12))}, run.error
     assert logged(run) == ["read 4 files on the cluster, in 4 parts"]
+
+
+@pytest.mark.parametrize(("path", "going"), [("in-*.csv", ["data_filter_1", "aggregator_2"]), ("in.csv", [])])
+def test_the_steps_that_follow_a_scan_are_known_before_a_run(path, going, write_flow):
+    kept = ("data_filter", {"condition": "record.n > 1"})
+    flow = flow_of(kept, figures("sum", group_by="n"), kept, path=path)
+
+    assert list(scan_followers(load_file(write_flow(json.dumps(flow))).graph)) == going

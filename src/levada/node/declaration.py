@@ -183,6 +183,11 @@ class Node(Settings, Chainable, metaclass=_NodeType):
         return False
 
     @classmethod
+    def after_scan(cls) -> Literal["row_wise", "merged"] | None:
+        """How its SQL goes to a cluster with a scan of many files, for `levada explain`."""
+        return None
+
+    @classmethod
     def body_names(cls, config: Mapping[str, Any]) -> tuple[str, str] | None:
         """For a node that takes a body: the names under which the body sees its item and the item's position."""
         return None

@@ -1,7 +1,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -34,6 +34,10 @@ class Aggregator(Node, type="aggregator", effect="pure", quick=True):
         for name, count in Counter([*self.group_by, *(figure.name for figure in self.aggregations)]).items():
             if count > 1:
                 raise ValueError(f'would give {count} columns the name "{name}"; set an "alias", or leave one out')
+
+    @classmethod
+    def after_scan(cls) -> Literal["merged"]:
+        return "merged"
 
     def run(self, rows: Rows, context: Context) -> Rows | Record:
         if isinstance(rows, list):

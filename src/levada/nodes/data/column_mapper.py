@@ -3,7 +3,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import cache, partial
 from operator import methodcaller
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -98,6 +98,10 @@ class ColumnMapper(Node, type="column_mapper", effect="pure", quick=True):
         for name, count in Counter(mapping.name for mapping in self.mappings).items():
             if count > 1:
                 raise ValueError(f'has {count} mappings with the target "{name}"; give each a name of its own')
+
+    @classmethod
+    def after_scan(cls) -> Literal["row_wise"]:
+        return "row_wise"
 
     def run(self, rows: Rows, context: Context) -> Rows:
         slips = Slips(context, self._expressions())

@@ -44,6 +44,10 @@ class ColumnProperties(Node, type="column_properties", effect="pure", quick=True
             if count > 1:
                 raise ValueError(f'names the column "{name}" {count} times; give its properties together')
 
+    @classmethod
+    def after_scan(cls) -> Literal["row_wise"]:
+        return "row_wise"
+
     def run(self, rows: Table) -> Table:
         return Table(self._select, rows)
 

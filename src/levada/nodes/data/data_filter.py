@@ -65,6 +65,10 @@ class DataFilter(ConditionNode, type="data_filter", effect="pure", quick=True):
 
     ports = {"out": "The rows that meet the condition.", "unmatched": "All the other rows."}
 
+    @classmethod
+    def after_scan(cls) -> Literal["row_wise"]:
+        return "row_wise"
+
     def run(self, rows: Rows, context: Context) -> Outputs:
         matched, unmatched = self._split(context, rows) if isinstance(rows, list) else self._split_table(context, rows)
         return Outputs(out=matched, unmatched=unmatched) if context.wants("unmatched") else Outputs(out=matched)

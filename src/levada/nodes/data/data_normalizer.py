@@ -1,7 +1,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -40,6 +40,10 @@ class DataNormalizer(Node, type="data_normalizer", effect="pure", quick=True):
     """Each has a `field`, an `action` and that action's settings."""
 
     ports = {"out": "The rows, in their order, with the fields changed."}
+
+    @classmethod
+    def after_scan(cls) -> Literal["row_wise"]:
+        return "row_wise"
 
     def run(self, rows: Rows) -> Rows:
         for stage in _stages(self.rules):

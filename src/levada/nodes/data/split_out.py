@@ -1,6 +1,6 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -37,6 +37,10 @@ class SplitOut(Node, type="split_out", effect="pure", quick=True):
     """Give one row for a parent without elements, as if its list held one null."""
 
     ports = {"out": "A row for each element."}
+
+    @classmethod
+    def after_scan(cls) -> Literal["row_wise"]:
+        return "row_wise"
 
     def run(self, rows: Rows) -> Rows:
         if isinstance(rows, list):

@@ -49,7 +49,7 @@ class FileReader(FileSource, type="file_reader", effect="read"):
         found = written_format(config)
         if not (found and found.scans and glob.has_magic(str(config.get("path")))) or config.get("file_column"):
             return None
-        return "many large files are read there, with the row-wise steps and the aggregator after them"
+        return "its files are read there, if they are many and large"
 
     def step_effect(self) -> Effect:
         return "pure" if self.path is None else "read"
