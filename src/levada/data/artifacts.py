@@ -16,7 +16,7 @@ from levada.data.disk import disk_failure, sync
 from levada.data.home import default_home
 from levada.data.items import Chunk, Items
 from levada.data.lazy import Lazy
-from levada.data.mirror import Mirror, adopt, at_hand, hold
+from levada.data.mirror import Mirror, adopt, fetched, hold
 from levada.data.table import Spool, Table
 from levada.data.work import Work, current_work
 from levada.problems import Failure
@@ -117,10 +117,8 @@ def _write(data: bytes) -> _ValueFile:
 
 
 def _read(file: _ValueFile) -> bytes:
-    path = _found(file.path)
-    with_file = at_hand(path)
-    data = path.read_bytes()
-    del with_file
+    with fetched(_found(file.path)) as path:
+        data = path.read_bytes()
     if sha256(data).digest() != file.digest:
         raise Failure(f"{path} was changed on its way between machines; run the flow again", "store_error")
     return _crypt(data, file.key, path, is_sealed=True) if file.key else data

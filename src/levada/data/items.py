@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from levada.data import codec
 from levada.data.disk import sync
 from levada.data.lazy import MAX_LOADED_ITEMS, Lazy
-from levada.data.mirror import at_hand
+from levada.data.mirror import fetched
 from levada.data.work import Work, current_work
 from levada.problems import Failure
 
@@ -39,10 +39,8 @@ class Items(Lazy):
         if known != position:
             data = self.chunks[position].data
             if not isinstance(data, bytes):
-                with_file = at_hand(self.path)
-                with open(self.path, "rb") as file:
+                with fetched(self.path), open(self.path, "rb") as file:
                     data = os.pread(file.fileno(), data[1], data[0])
-                del with_file
             self._last = _, items = position, codec.decode(data)
         return items
 

@@ -6,18 +6,20 @@ where to fetch it from. A file never changes once it has been sent. Other folder
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from levada.data.disk import disk_failure, replacing, sync
-from levada.problems import require
+from levada.problems import Failure, require
 
 if TYPE_CHECKING:
     from levada.data.cache import Cache, Hold
     from levada.data.remote_folder import RemoteFolder
 
 CACHE = "artifact-cache"
-EXTRAS = {"s3": ("s3", "botocore"), "gs": ("gcs", "google.auth"), "az": ("azure", "azure.identity")}
+_EXTRAS = {"s3": ("s3", "botocore"), "gs": ("gcs", "google"), "az": ("azure", "azure")}
 """By scheme: the extra that it needs, and that extra's own library."""
 
 
@@ -61,10 +63,9 @@ class Mirror(NamedTuple):
         if self.remote.has(name):
             return
         local = own if own.exists() else source
-        with_file = at_hand(local)
-        self.remote.put(name, local)
-        self.cache.grew(local.stat().st_size)
-        del with_file
+        with fetched(local):
+            self.remote.put(name, local)
+            self.cache.grew(local.stat().st_size)
 
     def remove(self) -> None:
         """Remove the objects. Blocks."""
@@ -72,12 +73,19 @@ class Mirror(NamedTuple):
             self.remote.remove(f"{self.name}/{file}")
 
 
+def require_libraries(url: str) -> None:
+    extra, library = _EXTRAS[url.partition(":")[0]]
+    try:
+        require(extra, "obstore", library)
+    except Failure as failure:
+        raise Failure(f"LEVADA_ARTIFACTS_URL {failure.message}", failure.code) from None
+
+
 def remote_of(root: Path) -> "RemoteFolder":
     from urllib.parse import unquote
 
     url = unquote(root.name)
-    extra, library = EXTRAS[url.partition(":")[0]]
-    require(extra, "obstore", library)
+    require_libraries(url)
     from levada.data.remote_folder import opened
 
     return opened(url)
@@ -102,19 +110,29 @@ def at_hand(path: Path) -> "Hold | None":
     return held
 
 
+@contextmanager
+def fetched(path: Path) -> Iterator[Path]:
+    """The file is on this machine for the length of the block."""
+    held = at_hand(path)
+    try:
+        yield path
+    finally:
+        if held:
+            held.release()
+
+
 def adopt(path: Path, folder: Path) -> str:
     """Make a file one of the folder's own, as another run's may be pruned first. A mirror must then `send` it."""
     own = folder / path.name
     if own.exists() or (Mirror.of(folder) and not path.exists()):
         return path.name
-    with_file = at_hand(path)
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(path, own)
-    except OSError:
-        with replacing(own) as draft:
-            shutil.copyfile(path, draft)
-    del with_file
+    with fetched(path):
+        try:
+            os.link(path, own)
+        except OSError:
+            with replacing(own) as draft:
+                shutil.copyfile(path, draft)
     sync(own)
     sync(folder)
     return path.name

@@ -3,8 +3,6 @@
 A step is given by `scope` and `id`. The scope is empty at the top of a flow, and `each/3/` in an iteration of a loop.
 """
 
-import os
-import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +10,9 @@ import msgspec
 
 from levada.data import codec
 from levada.data.columns import Column
-from levada.data.disk import Stamp, sync
+from levada.data.disk import Stamp
 from levada.data.items import Chunk, Items
+from levada.data.mirror import adopt
 from levada.data.table import Spool, Table
 
 BEGUN = 0
@@ -66,13 +65,19 @@ class Unspooled(NamedTuple):
         return cls(tuple(stamps))
 
 
+def file_of(value: Table | Items) -> Path | None:
+    if isinstance(value, Items):
+        return value.path
+    return value.spooled.path if value.spooled else None
+
+
 def extend_lazy(value: Table | Items, folder: Path) -> Any:
     if isinstance(value, Items):
-        return codec.Extension(_ITEMS, codec.encode([_adopt(value.path, folder), value.chunks, value.step]))
+        return codec.Extension(_ITEMS, codec.encode([adopt(value.path, folder), value.chunks, value.step]))
     if value.spooled is None:
         return codec.Extension(_UNSPOOLED_TABLE, codec.encode(Unspooled.of(value).files))
     path, columns, length, key = value.spooled
-    parts = [_adopt(path, folder), msgspec.to_builtins(columns), length]
+    parts = [adopt(path, folder), msgspec.to_builtins(columns), length]
     return codec.Extension(_SPOOLED_TABLE, codec.encode([*parts, key] if key else parts))
 
 
@@ -86,17 +91,3 @@ def restore(code: int, data: bytes, folder: Path) -> Any:
         name, chunks, step = codec.decode(data)
         return Items(folder / name, [Chunk(*chunk) for chunk in chunks], step)
     return codec.restore(code, data)
-
-
-def _adopt(path: Path, folder: Path) -> str:
-    """A journal points only to files of its own run, as another run's may be pruned first."""
-    own = folder / path.name
-    if not own.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            os.link(path, own)
-        except OSError:
-            shutil.copyfile(path, own)
-        sync(own)
-        sync(folder)
-    return path.name

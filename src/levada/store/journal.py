@@ -2,10 +2,12 @@
 
 import asyncio
 import time
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from levada.data import codec
 from levada.data.items import Items
+from levada.data.mirror import hold
 from levada.data.table import Table
 from levada.flow.model import CheckedFlow
 from levada.problems import Failure
@@ -14,6 +16,10 @@ from levada.store.database import Busy
 from levada.store.masking import Mask
 from levada.store.repeats import LARGE_BYTES, Repeats
 from levada.store.runs import LARGEST_INLINE_BYTES, Change, RunRow, Runs
+from levada.store.shared_runs import SharedRuns
+
+if TYPE_CHECKING:
+    from levada.store.uploads import Uploads
 
 QUICK_COMMIT_SECONDS = 0.002
 """While commits take less than this, handing them to a thread costs more than it saves."""
@@ -23,6 +29,9 @@ GATHERING_TURNS = 5
 
 class Journal:
     """One run's journal, on the event loop."""
+
+    unsent: list[Path]
+    """With an object store: the files that `unsaved` is the first to point to."""
 
     def __init__(
         self, committer: "Committer", flow: CheckedFlow, row: RunRow, mask: Mask, position: int | None = None
@@ -46,6 +55,9 @@ class Journal:
         self._encode = codec.encoder(self._extend)
         self._met_lazy = False
         self._repeats: Repeats | None = None
+        if committer.uploads:
+            self.unsent, self._known_files = [], set[str]()
+            self.held = hold(committer.runs.folder(row.id))
 
     def add(self, *entry: Any) -> bool:
         """Add an entry, and tell whether it holds a table. Raises `Failure` if it holds what is no value."""
@@ -82,7 +94,11 @@ class Journal:
         self._met_lazy = True
         if isinstance(value, Table) and value.spooled and value.spooled.key:
             self.mask.add(value.spooled.key)
-        return entries.extend_lazy(value, self._committer.runs.folder(self.row.id))
+        extended = entries.extend_lazy(value, self._committer.runs.folder(self.row.id))
+        if self._committer.uploads and (file := entries.file_of(value)) and file.name not in self._known_files:
+            self._known_files.add(file.name)
+            self.unsent.append(file)
+        return extended
 
     def spool_key(self) -> str | None:
         """The key for the run's spools, once a secret may have got into its data. For any thread."""
@@ -123,9 +139,17 @@ class Committer:
         self._busy = False
         self._disk_is_quick = True
         self._turns_to_gather = 0
+        self.uploads: Uploads | None = None
+        if isinstance(runs, SharedRuns) and runs.is_mirrored:
+            from levada.store import uploads
+
+            self.uploads = uploads.Uploads(runs, self._wake)
 
     def request(self, journal: Journal) -> None:
         self._requests[journal] = None
+        self._wake()
+
+    def _wake(self) -> None:
         if not self._busy:
             self._busy = True
             self.loop.call_soon(self._commit)
@@ -136,8 +160,12 @@ class Committer:
             self.loop.call_soon(self._commit)
             return
         self._turns_to_gather = GATHERING_TURNS if len(self._requests) > 1 else 0
-        taken = [journal.take() for journal in self._requests]
-        self._requests.clear()
+        if not self.uploads:
+            taken = [journal.take() for journal in self._requests]
+            self._requests.clear()
+        elif not (taken := self.uploads.take(self._requests)):
+            self._busy = False
+            return
         # After a commit that failed, a later one would leave a gap in the journal.
         changes = [change for journal, change, _ in taken if not journal.failure]
         if self._disk_is_quick and sum(len(change.entries) for change in changes) <= LARGEST_INLINE_BYTES:
@@ -173,7 +201,7 @@ class Committer:
                     waiter.set_exception(Unsaved(journal.failure))
                 else:
                     waiter.set_result(None)
-        if self._requests:
+        if self._requests or (self.uploads and self.uploads.done):
             self.loop.call_soon(self._commit)
         else:
             self._busy = False

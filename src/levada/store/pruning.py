@@ -5,8 +5,9 @@ import shutil
 import time
 from contextlib import suppress
 
+from levada.data.mirror import Mirror
 from levada.node.setting_types import parse_duration
-from levada.problems import Invalid
+from levada.problems import Failure, Invalid
 from levada.store.database import Connection
 from levada.store.packages import drop_unused_packages
 from levada.store.runs import first_id_at
@@ -45,18 +46,20 @@ def prune(store: Store, older_than: float, most_seconds: float = float("inf")) -
         connection.executemany("DELETE FROM journal WHERE run = ?", ids)
         return ids
 
-    removed = 0
+    # Before any row goes, so that an object store which cannot be reached stops the pruning whole.
+    removed, with_files = 0, _runs_with_files(store)
     while ids := store.database.write(delete_some):
         removed += len(ids)
-        for (run_id,) in ids:
-            shutil.rmtree(store.runs.folder(run_id), ignore_errors=True)
+        for run_id in with_files.intersection(run_id for (run_id,) in ids):
+            _remove_files(store, run_id)
+            with_files.remove(run_id)
         if time.time() - started > most_seconds:
             return removed
     store.database.write(drop_unused_packages)
     # A kill can leave files whose run has no row: before its first commit, or in the midst of pruning.
-    for folder in store.files.glob("runs/*"):
-        if folder.name < first_id_at(min(cutoff, started - _DAY_SECONDS)) and not store.runs.find(folder.name):
-            shutil.rmtree(folder, ignore_errors=True)
+    for run_id in with_files:
+        if run_id < first_id_at(min(cutoff, started - _DAY_SECONDS)) and not store.runs.find(run_id):
+            _remove_files(store, run_id)
     for owner in store.home.glob("owners/*"):
         with suppress(FileNotFoundError):
             if owner.stat().st_mtime < started - _DAY_SECONDS:
@@ -65,9 +68,24 @@ def prune(store: Store, older_than: float, most_seconds: float = float("inf")) -
     return removed
 
 
+def _runs_with_files(store: Store) -> set[str]:
+    found = {folder.name for root in {store.files, store.artifacts} for folder in root.glob("runs/*")}
+    mirror = Mirror.of(store.artifacts / "runs" / "any")
+    return found.union(mirror.remote.folders("runs")) if mirror else found
+
+
+def _remove_files(store: Store, run_id: str) -> None:
+    for root in {store.files, store.artifacts}:
+        if mirror := Mirror.of(folder := root / "runs" / run_id):
+            mirror.remove()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def prune_if_due(store: Store) -> None:
     """Once a day, and a little at a time."""
     with suppress(FileNotFoundError):
         if time.time() - (store.files / "pruned").stat().st_mtime < _DAY_SECONDS:
             return
-    prune(store, retention(), most_seconds=0.2)
+    # A store that cannot be reached is for the runs that need it to report.
+    with suppress(Failure):
+        prune(store, retention(), most_seconds=0.2)

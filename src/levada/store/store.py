@@ -1,4 +1,4 @@
-"""`Store`: the database, and the files under LEVADA_HOME."""
+"""`Store`: the database, and the files under LEVADA_HOME or at LEVADA_ARTIFACTS_URL."""
 
 import os
 from pathlib import Path
@@ -9,8 +9,10 @@ from levada.store.history import History
 from levada.store.marks import Marks
 from levada.store.masking import Mask
 from levada.store.owners import Owners, new_owner_name
+from levada.store.places import artifacts_root, artifacts_url_for
 from levada.store.runs import Runs
 from levada.store.secrets import Cipher, Secrets
+from levada.store.shared_runs import SharedRuns
 from levada.store.signals import Signals
 from levada.store.sqlite import SQLite
 from levada.store.state import State
@@ -35,12 +37,23 @@ class Store:
         me = new_owner_name()
         self.database: Database = _postgres(url, me) if url else SQLite(self.home / "levada.db")
         self.owners = Owners(self.home / "owners", self.database, me)
-        self.runs = Runs(self.database, self.owners, self.files / "runs")
         self.cipher = Cipher(self.home / "encryption.key")
         self.secrets = Secrets(self.database, self.cipher)
         self.marks = Marks(self.database)
         self.signals = Signals(self.database)
-        self.state = State(self.database, self.files / "state")
+        self.artifacts = self.files
+        """Where the files of runs and of state are. For an object store, its cache."""
+        if (artifacts_url := artifacts_url_for(home)) is None:
+            self.state = State(self.database, self.files / "state")
+            self.runs = Runs(self.database, self.owners, self.files / "runs")
+            return
+        try:
+            self.artifacts = artifacts_root(artifacts_url, self.home, self.database)
+        except Failure:
+            self.close()
+            raise
+        self.state = State(self.database, self.artifacts / "state", self.files / "state")
+        self.runs = SharedRuns(self.database, self.owners, self.artifacts / "runs", self.files / "runs", self.state)
 
     def history(self, run_id: str) -> History:
         return History(self.runs, run_id, Mask(self.cipher))
