@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from levada.engine.step import StepRun
 
 ROWS_AT_A_TIME = 2000
+_NO_ITEMS_FAULT = ("outcome_unknown", "cluster_unavailable", "version_mismatch")
 
 
 async def open_body(step: "StepRun", keep_going: bool) -> "Body":
@@ -28,6 +29,11 @@ async def open_body(step: "StepRun", keep_going: bool) -> "Body":
         history = await step.in_thread(lambda: run.engine.store.history(run.id))
         run.past |= {name: known for name, known in history.scopes.items() if name.startswith(within)}
         run.iterations |= {name: done for name, done in history.iterations.items() if f"{name}/".startswith(within)}
+    if step.cluster:
+        from levada.engine.sent_body import sent_body
+
+        if body := await sent_body(step, keep_going):
+            return body
     return Body(step, keep_going)
 
 
@@ -40,7 +46,7 @@ class Body:
         self._graph = step.step.body
         self._keep_going = keep_going
         self._finished = step.run.iterations.pop(step.path, None)
-        self._lazy_items = False
+        self.lazy_items = False
         self._failure: Failure | None = None
 
     async def run(self, index: int, item: Any) -> Iteration:
@@ -54,7 +60,7 @@ class Body:
             return finished
         item_name, index_name = self._graph.variables
         scope = step.scope.inner(self._graph, f"{step.path}/{index}/", {item_name: item, index_name: index})
-        if self._lazy_items:
+        if self.lazy_items:
             scope.lazy |= {item_name}
         output = error = None
         step.inner.add(scope)
@@ -65,7 +71,7 @@ class Body:
         except Failure as failure:
             error = scope.error or {"step": None, "code": failure.code, "message": run.masked(failure.message)}
             # Only a person may decide what becomes of a write whose outcome is unknown.
-            if not self._keep_going or failure.code == "outcome_unknown":
+            if not self._keep_going or failure.code in _NO_ITEMS_FAULT:
                 raise _failure_of(index, failure) from None
         finally:
             step.inner.discard(scope)
@@ -77,7 +83,7 @@ class Body:
         self, items: Sequence[Any], concurrency: int, take: Callable[[int, Any, Iteration], None]
     ) -> None:
         step, run = self._step, self._step.run
-        self._lazy_items = bool(step.scope.lazy) and not isinstance(items, Lazy) and holds_lazy(items)
+        self.mind_lazy(items)
         supply = _Supply(step, items)
         early: dict[int, tuple[Any, Iteration]] = {}
         due = 0
@@ -96,6 +102,9 @@ class Body:
             await work()
         else:
             await self._together(work, min(concurrency, len(items)) if isinstance(items, list) else concurrency)
+
+    def mind_lazy(self, items: Sequence[Any]) -> None:
+        self.lazy_items = bool(self._step.scope.lazy) and not isinstance(items, Lazy) and holds_lazy(items)
 
     async def _together(self, work: Callable[[], Any], count: int) -> None:
         async def work_until_failure() -> None:

@@ -80,6 +80,14 @@ class Loop(Node, type="loop", effect="pure"):
         if not cls.body_names(config)[0].isidentifier() or cls.body_names(config)[0] == "index":
             raise ValueError('needs "item_variable" to be a name of its own')
 
+    @classmethod
+    def cluster_work(cls, config: Mapping[str, Any]) -> str | None:
+        if "body_code" not in config:
+            return None
+        from levada.nodes._calls import function_work
+
+        return function_work("each item runs Python", config["body_code"])
+
     def step_effect(self) -> Effect:
         return "pure" if self.body_code is None or self.pure else "write"
 
