@@ -9,10 +9,12 @@ import pytest
 from processes import eventually, is_gone
 from services.dask_cluster import running_cluster
 
+import levada
+
 WRITER = """
 import os, time
 from pathlib import Path
-from levada import node
+from levada.node import node
 
 @node(type="cluster_write")
 def write(*, to: str, key: str, at: str, hangs: bool):
@@ -22,6 +24,13 @@ def write(*, to: str, key: str, at: str, hangs: bool):
     while hangs and is_first:
         time.sleep(1)
     return "written"
+"""
+KILLS_ITS_WORKER = """
+import os, signal, time
+def run(workers):
+    assert os.getppid() in workers
+    os.kill(os.getppid(), signal.SIGKILL)
+    time.sleep(60)
 """
 FLOW = """
 steps:
@@ -40,7 +49,7 @@ output: "{{{{ caught }}}}"
 
 @pytest.fixture(scope="module")
 def dask():
-    with running_cluster(workers=3) as cluster:
+    with running_cluster(workers=4) as cluster:
         yield cluster
 
 
@@ -94,8 +103,16 @@ def test_a_killed_coordinator_stops_its_write_and_a_resume_repeats_only_that(cau
     with caught("repeat"):
         pass
     assert is_gone(writes("caught")[0][1])
-    resumed = cli("resume", "--cluster", dask.address)
+    resumed = cli("resume", "--all", "--cluster", dask.address)
     assert resumed.returncode == 0, resumed.stderr
     first, second = writes("caught")
     assert first[2] == second[2]
     assert len(writes("before")) == 1
+
+
+def test_continue_on_error_does_not_pass_over_a_batch_whose_outcome_is_unknown(dask, write_flow):
+    workers = [worker.pid for worker in dask.workers]
+    config = {"batch_code": KILLS_ITS_WORKER, "continue_on_error": True}
+    step = {"type": "batch_processor", "from": "trigger", "on_crash": "fail", "config": config}
+    run = levada.load(write_flow(json.dumps({"steps": {"batches": step}}))).run(workers, cluster=dask.address)
+    assert (run.status, run.error and run.error.code) == ("failed", "outcome_unknown")

@@ -5,16 +5,18 @@ import os
 from textwrap import dedent
 
 import pytest
+from services.dask_cluster import running_cluster
 
 import levada
-from levada import Flow, Node, node
+from levada import Flow
+from levada.node import Node, node
 from levada.packages.installed import install
 from levada.packages.package import open_package
 
 WHERE = "import os\ndef run(data): return os.getppid()"
 NODES = """
 import os
-from levada import Context, Node, Table, node
+from levada.node import Context, Node, Table, node
 from levada.node import FilePath, Inputs, Outputs
 
 class Split(Node, type="cluster_split", effect="pure"):
@@ -69,12 +71,13 @@ def test_a_function_runs_on_a_worker(output, workers):
 
 def test_a_local_step_and_the_body_of_a_local_loop_stay(output):
     loop = {"type": "loop", "from": "trigger", "local": True, "steps": {"inner": python(WHERE)}}
+    loop["output"] = "{{ inner }}"
     places = output([1], output=["{{ alone }}", "{{ each }}"], alone=python(WHERE, local=True), each=loop)
     assert places == [os.getppid(), [os.getppid()]]
 
 
 def test_a_function_that_takes_a_context_stays(output):
-    code = "import os\nfrom levada import Context as Run\ndef run(data, context: Run): return os.getpid()"
+    code = "import os\nfrom levada.node import Context as Run\ndef run(data, context: Run): return os.getpid()"
     assert output(where=python(code)) == os.getpid()
 
 
@@ -159,14 +162,15 @@ def test_a_node_that_cannot_be_pickled_stays(cluster):
         assert Flow(cluster_stuck()).run(cluster=cluster.address).output == os.getpid()
 
 
-def test_sandboxed_code_gives_its_result_and_keeps_its_time_limit(flow_file, cluster):
+def test_sandboxed_code_gives_its_result_and_keeps_its_time_limit(flow_file, cluster, monkeypatch):
+    monkeypatch.setattr("levada.workers.pool.lease_blocking", lambda *_: pytest.fail("it ran here"))
     code = "function run(n) { while (n < 0) {} return n * 2 }"
     flow = levada.load(flow_file(twice={"type": "code", "from": "trigger", "config": {"code": code, "time_limit": 1}}))
     assert flow.run(4, cluster=cluster.address).output == 8
-    assert flow.run(-1, cluster=cluster.address).error["code"] == "timeout"
+    assert flow.run(-1, cluster=cluster.address).error.code == "timeout"
 
 
-def test_a_package_reaches_a_worker_that_has_not_installed_it(output, tmp_path):
+def test_a_package_reaches_a_worker_that_has_not_installed_it(flow_file, tmp_path):
     def port(name, format):
         return {"name": name, "specification": {"transport": "Buffer", "data_format": format}}
 
@@ -179,13 +183,16 @@ def test_a_package_reaches_a_worker_that_has_not_installed_it(output, tmp_path):
     (folder / "main.py").write_text(code)
     install(open_package(folder))
     (tmp_path / "in.csv").write_text("n\n1\n2\n")
-    same, place = output(
+    path = flow_file(
         output=["{{ passed }}", "{{ ports.passed.folder }}"],
         rows={"type": "file_reader", "config": {"path": "in.csv"}},
         passed={"type": "passing", "from": "rows"},
     )
+    with running_cluster(workers=1, env={"HOME": str(tmp_path / "away")}) as cluster:
+        same, place = levada.load(path).run(cluster=cluster.address).raise_for_status().output
     assert list(same) == [{"n": 1}, {"n": 2}]
     assert place != os.getcwd()
+    assert [file.read_text() for file in (tmp_path / "away").rglob("main.py")] == [code]
 
 
 def test_a_worker_gets_only_the_secrets_that_its_step_names(output, tmp_path, monkeypatch):
@@ -195,7 +202,7 @@ def test_a_worker_gets_only_the_secrets_that_its_step_names(output, tmp_path, mo
     (tmp_path / "searching.py").write_text(
         dedent(r'''
         import re
-        from levada import node
+        from levada.node import node
 
         @node(type="cluster_search", effect="pure")
         def search(*, token: str):
@@ -221,6 +228,8 @@ def test_a_worker_gets_only_the_secrets_that_its_step_names(output, tmp_path, mo
 
 def test_explain_says_where_each_step_runs_and_why(flow_file, cli):
     path = flow_file(
+        files={"type": "file_reader", "config": {"path": "*.csv"}},
+        some={"type": "data_filter", "from": "files", "config": {"condition": "record.n > 1"}},
         heavy=python(WHERE),
         kept=python(WHERE, local=True),
         rows={"type": "sort", "from": "heavy", "config": {"by": "n"}},
@@ -231,3 +240,4 @@ def test_explain_says_where_each_step_runs_and_why(flow_file, cli):
     assert "heavy cluster it runs Python" in lines
     assert "kept local it has local: true" in lines
     assert any(line.startswith("rows local") for line in lines)
+    assert any(line.startswith("some either with the files of files") for line in lines)
