@@ -20,7 +20,7 @@ from levada.data.items import Collector
 from levada.data.table import Table
 from levada.data.work import Work, current_work
 from levada.problems import Failure
-from levada.sdk.engines import current_store
+from levada.sdk.engines import current_engine, current_store
 from levada.store import state
 from levada.store.pruning import prune
 
@@ -182,6 +182,26 @@ def test_the_cache_drops_what_is_not_in_use_and_fetches_it_again(bucket, run_flo
     latest = run_flow(ROWS)
     assert cached() == {read.id, latest.id}
     assert list(unread.output) == list(read.output)
+
+
+def test_the_cache_keeps_what_another_process_reads(bucket, run_flow, write_flow, cli, monkeypatch):
+    monkeypatch.setenv("LEVADA_ARTIFACTS_CACHE_MB", "0")
+    read, unread = run_flow(ROWS), run_flow(ROWS)
+    assert read.output.to_arrow().num_rows == 3
+    assert cli("run", write_flow(ROWS)).returncode == 0
+    assert cached() & {read.id, unread.id} == {read.id}
+
+
+def test_the_copies_of_tables_for_the_canvas_are_seen_on_another_machine(bucket, write_flow, another_machine):
+    async def kept(flow):
+        return await current_engine().start(flow, terms={"keep_tables": True}).task
+
+    flow = write_flow("steps: {rows: {type: file_reader, config: {path: rows.csv}}}\noutput: 1")
+    run = asyncio.run(kept(levada.load(flow).checked))
+    another_machine()
+    history = current_store().history(run.id)
+    history.show_copies()
+    assert history.scopes[""]["rows"].outputs["out"] == [{"n": 1}, {"n": 2}, {"n": 3}]
 
 
 def test_runs_that_upload_at_once_all_commit(bucket, write_flow):

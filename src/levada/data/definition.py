@@ -66,6 +66,8 @@ class Builder:
     def __init__(self, name: str) -> None:
         self._name = name
         self.arrows: dict[str, ArrowRows] = {}
+        self.holds: list[object] = []
+        """What keeps the files that the SQL names in the cache."""
 
     def fail(self, message_sql: str, code: str = "invalid_data") -> str:
         """SQL that fails the table's step with that text, if a row reaches it."""
@@ -120,6 +122,7 @@ class Definition:
         self.recipe = recipe
         self.select = select
         self.arrows = builder.arrows
+        self._holds = builder.holds
         self.columns = tuple(column for column, _ in select.fields)
         self.given = [relation.columns for relation in inputs]
         self._inputs = inputs

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from levada.data.columns import Column, Select, quote, quote_path
 from levada.data.disk import sync
@@ -26,8 +25,6 @@ GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"
 _SHRINKAGE = 4
 _ROUNDED = re.compile(r"""("[^"]*"|'[^']*')|\b(?:U?HUGEINT|INTERVAL|BIGNUM|BIT)\b(?! \w)""")
 """Types that Parquet would change, outside the quoted names within a nested type."""
-_holds: "WeakKeyDictionary[Builder, list[object]]" = WeakKeyDictionary()
-"""A file stays in the cache for as long as some query may name it."""
 
 
 class Spool(NamedTuple):
@@ -41,8 +38,7 @@ class Spool(NamedTuple):
 
     def select(self, builder: "Builder", start: int = 0, stop: int | None = None) -> Select:
         """Its rows, or those from `start` to before `stop`."""
-        if held := at_hand(self.path):
-            _holds.setdefault(builder, []).append(held)
+        builder.holds.append(at_hand(self.path))
         fields = [(column, _restored(column, f"c{position}")) for position, column in enumerate(self.columns)]
         if self.key:
             from levada.data.sealed import read_sealed
