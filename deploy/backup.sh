@@ -11,10 +11,16 @@ home=${LEVADA_HOME:-$HOME/.levada}
 url=${LEVADA_DATABASE_URL:-}
 [ -d "$home" ] || fail "there is no folder $home; set LEVADA_HOME as the server has it"
 [ -n "$url" ] || [ -f "$home/levada.db" ] || fail "$home has no levada.db; set LEVADA_HOME or LEVADA_DATABASE_URL"
-home=$(realpath "$home")
 target=$(realpath "$1")
-[[ $target != "$home"/* ]] || fail "$1 is inside $home; give a folder outside it"
-state=./${url:+postgresql/}state
+declare -A places=([home]=$(realpath "$home"))
+artifacts=${LEVADA_ARTIFACTS_URL:-}
+if [[ ${artifacts#file://} = /* ]]; then
+    [ -d "${artifacts#file://}" ] || fail "there is no folder $artifacts; set LEVADA_ARTIFACTS_URL as the server has it"
+    places[artifacts]=$(realpath "${artifacts#file://}")
+fi
+for place in "${places[@]}"; do
+    [[ $target != "$place"/* ]] || fail "$1 is inside $place; give a folder outside it"
+done
 
 # The folder gets its name only when it is whole.
 draft=$(mktemp -d "$target.partial-XXXXXX")
@@ -23,9 +29,16 @@ cd "$draft"
 
 # tar ends with 1 if a file changed or went as it read. No commit in the copy of the database points to a file that
 # was still being written.
-archive() { tar --create --directory="$home" --warning=no-file-changed "$@" || [ $? = 1 ]; }
+archive() { tar --create --warning=no-file-changed "$@" || [ $? = 1 ]; }
 
-state_files() { [ ! -d "$home/$state" ] || find "$home/$state" -type f | sort; }
+# The files of state are in state/, at the top of a place or one folder down.
+state_folders() { find "$1" -ignore_readdir_race -mindepth 1 -maxdepth 2 -type d -name state -printf './%P\n'; }
+
+state_files() {
+    for place in "${places[@]}"; do
+        state_folders "$place" | while read -r folder; do find "$place/$folder" -type f; done
+    done | sort
+}
 
 copy_database() {
     if [ -n "$url" ]; then
@@ -33,7 +46,7 @@ copy_database() {
     else
         # Unlike .backup, this reads one snapshot, and does not start again at every commit.
         rm -f levada.db
-        sqlite3 -cmd ".timeout 10000" "$home/levada.db" "VACUUM INTO 'levada.db'"
+        sqlite3 -cmd ".timeout 10000" "${places[home]}/levada.db" "VACUUM INTO 'levada.db'"
     fi
 }
 
@@ -42,14 +55,20 @@ copy_database() {
 for attempt in 1 2 3; do
     before=$(state_files)
     copy_database
-    archive --file=state.tar --files-from=/dev/null ${before:+"$state"}
+    for name in "${!places[@]}"; do
+        place=${places[$name]}
+        state_folders "$place" | archive --file="$name-state.tar" --directory="$place" --files-from=-
+    done
     after=$(state_files)
     [ "$before" != "$after" ] || break
     [ $attempt != 3 ] || fail "a flow keeps replacing a table in its state; pause it, and try again"
 done
-archive --file=files.tar --anchored --exclude={./levada.db*,./levada.lock,./owners,./cache,"$state"} .
+for name in "${!places[@]}"; do
+    state_folders "${places[$name]}" | archive --file="$name.tar" --directory="${places[$name]}" \
+        --anchored --exclude-from=- --exclude={'./levada.db*',./levada.lock,./owners,./cache,./artifact-cache} .
+done
 
 sync -- * .
 mv --no-target-directory "$draft" "$target"
 sync -- "$(dirname "$target")"
-[ -z "${LEVADA_ARTIFACTS_URL:-}" ] || echo "backup: now copy what is at LEVADA_ARTIFACTS_URL; it is not in $1" >&2
+[ -z "$artifacts" ] || [ -f "$target/artifacts.tar" ] || echo "backup: the objects at $artifacts are not in $1" >&2

@@ -54,17 +54,26 @@ def succeeds(name, folder, **env):
 
 @pytest.fixture
 def new_machine(request, tmp_path, monkeypatch):
-    """Call it to lose the home, and to have an empty one and an empty database."""
+    """Call it to lose the folders, and to have empty ones and an empty database."""
     with ExitStack() as stack:
 
         def move():
             shutil.rmtree(os.environ["LEVADA_HOME"])
             monkeypatch.setenv("LEVADA_HOME", str(tmp_path / "new home"))
+            if "LEVADA_ARTIFACTS_URL" in os.environ:
+                shutil.rmtree(os.environ["LEVADA_ARTIFACTS_URL"])
+                monkeypatch.setenv("LEVADA_ARTIFACTS_URL", str(tmp_path / "new artifacts"))
             if "LEVADA_DATABASE_URL" in os.environ:
                 url = stack.enter_context(request.getfixturevalue("postgres").database())
                 monkeypatch.setenv("LEVADA_DATABASE_URL", url)
 
         yield move
+
+
+@pytest.fixture(params=["in the home", "in a shared folder"])
+def either_place(request, tmp_path, monkeypatch):
+    if request.param == "in a shared folder":
+        monkeypatch.setenv("LEVADA_ARTIFACTS_URL", str(tmp_path / "artifacts"))
 
 
 @contextmanager
@@ -84,7 +93,7 @@ def kept_busy(server):
         pinging.result()
 
 
-def test_a_run_goes_on_from_the_backup_of_a_busy_server(either_store, serve, new_machine, tmp_path):
+def test_a_run_goes_on_from_the_backup_of_a_busy_server(either_store, either_place, serve, new_machine, tmp_path):
     files = {"order.yaml": ORDER, "ping.yaml": PING, "remember.yaml": REMEMBER, "rows.csv": "n\n1\n2\n"}
     server = serve(files)
 
@@ -130,7 +139,9 @@ def after_the_database_is_copied(tmp_path, commands):
     return f"{program.parent}{os.pathsep}{os.environ['PATH']}"
 
 
-def test_a_table_in_state_that_is_replaced_during_a_backup_is_not_lost(remembering, new_machine, tmp_path):
+def test_a_table_in_state_that_is_replaced_during_a_backup_is_not_lost(
+    either_place, remembering, new_machine, tmp_path
+):
     run = f"{sys.executable} -m levada run {remembering} >> log 2>&1"
     path = after_the_database_is_copied(tmp_path, f"[ -e log ] || {{ echo 2 >> rows.csv; {run}; {run}; }}")
 
