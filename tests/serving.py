@@ -27,10 +27,10 @@ class Server:
 
     token = "a-token-for-these-tests"
 
-    def __init__(self, folder, env):
+    def __init__(self, folder, env, output=None):
         self.folder = folder
         self.env = {"LEVADA_TOKEN": self.token} | env
-        self._output = folder.with_suffix(".output")
+        self._output = output or folder.with_suffix(".output")
         self.process = None
 
     @property

@@ -18,14 +18,14 @@ from levada.store.store import Store
 pytestmark = pytest.mark.usefixtures("postgres_store")
 
 PRELUDE = """
-import os, signal, sys
+import signal, sys
 import levada
 from levada.sdk.engines import current_store
 
 store = current_store()
 
 def freeze():
-    os.kill(os.getpid(), signal.SIGSTOP)
+    signal.raise_signal(signal.SIGSTOP)
 """
 IN_A_TRANSACTION = """
 def rows():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from levada.data.values import from_json
 from levada.engine.admission import Queues
 from levada.engine.clock import Clock
+from levada.engine.fencing import Fence
 from levada.engine.recovery import Resumption, outdated, settled, stored_flow
 from levada.engine.run import ActiveRun
 from levada.engine.shared import Shared
@@ -63,6 +64,7 @@ class Engine:
         self.queues = Queues()
         self._thread = threading.get_ident()
         self._committer = Committer(store.runs)
+        self._fence = Fence(store.runs) if store.database.lease_seconds else None
         self._taking_up: set[str] = set()
         self._ticking = False
         self._stirred: dict[ActiveRun, None] = {}
@@ -179,6 +181,8 @@ class Engine:
             run.announce()
         # A store that cannot be read cannot be written either, which the next commit reports.
         with suppress(Failure):
+            if self._fence:
+                self._fence.drop_lost(self.active)
             self.deliver_signals()
 
     def deliver_signals(self) -> None:

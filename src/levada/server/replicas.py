@@ -1,12 +1,10 @@
-"""Servers that share a PostgreSQL store: what they must agree on, and letting go of runs that another has taken."""
+"""Servers that share a PostgreSQL store: what they must agree on."""
 
-import asyncio
 import logging
 import os
 from hashlib import sha256
 from pathlib import Path
 
-from levada.engine.engine import Engine
 from levada.problems import Failure, Invalid
 from levada.store.secrets import KEY_VARIABLE
 from levada.store.store import Store
@@ -56,15 +54,3 @@ def _disagreement(what: str, variable: str) -> Invalid:
         f"a server that is running on this database has another {what}; "
         f"give them all the same {variable}, or stop them all to change it"
     )
-
-
-async def drop_lost_runs(engine: Engine) -> None:
-    """Their next commit would be refused, but a long step should not go on until then beside its repeat."""
-    active = dict(engine.active)
-    for run_id in await asyncio.to_thread(engine.store.runs.not_mine, list(active)):
-        run = active[run_id]
-        # A run that has ended or been left since has given itself up.
-        if run.journal.row.owner and not run.journal.failure:
-            log.warning("run %s was taken over while this server was frozen or cut off, and stops here", run_id)
-            run.give_up(Failure("another process has taken this run over", "not_owner"))
-            run.leave()

@@ -45,6 +45,8 @@ class Timers:
         if run.parent:
             return
         if run.journal.failure:
+            if run.journal.failure.code == "not_owner":
+                log.warning("run %s stops here: %s", run.id, run.journal.failure.message)
             self._mislaid[run.id] = run.journal.failure.message
             return
         self._setbacks.pop(run.id, None)

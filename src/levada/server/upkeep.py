@@ -10,7 +10,6 @@ from levada.engine.engine import Engine
 from levada.problems import Failure
 from levada.server.backlog import Backlogs
 from levada.server.pausing import Pauses
-from levada.server.replicas import drop_lost_runs
 from levada.server.timers import Timers
 from levada.store.pruning import prune, retention
 from levada.store.unattended import Unattended
@@ -21,7 +20,6 @@ LONGEST_SWEEP_SECONDS = 30.0
 SWEEP_SHARE = 0.01
 """A sweep reads every open run, so with many it is done less often, to take about this share of the time."""
 PRUNE_SECONDS = 3600.0
-FENCE_SECONDS = 1.0
 RETURN_SECONDS = 2.0
 """After the store has been away, other servers have this long to connect before they are taken for dead."""
 
@@ -45,15 +43,7 @@ class Upkeep:
         self._recover_after = 0.0
 
     def start(self) -> list[asyncio.Task[None]]:
-        chores = [self._sweep, self._keep_time, self._prune]
-        if self._engine.store.database.lease_seconds:
-            chores.append(self._fence)
-        return [asyncio.create_task(_repeat(chore)) for chore in chores]
-
-    async def _fence(self) -> float:
-        with suppress(Failure):
-            await drop_lost_runs(self._engine)
-        return FENCE_SECONDS
+        return [asyncio.create_task(_repeat(chore)) for chore in (self._sweep, self._keep_time, self._prune)]
 
     async def _keep_time(self) -> float:
         try:
