@@ -240,4 +240,4 @@ def test_explain_says_where_each_step_runs_and_why(flow_file, cli):
     assert "heavy cluster it runs Python" in lines
     assert "kept local it has local: true" in lines
     assert any(line.startswith("rows local") for line in lines)
-    assert any(line.startswith("some either with the files of files") for line in lines)
+    assert any(line.startswith("some cluster") for line in lines)

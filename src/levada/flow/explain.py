@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from levada.flow.bodies import body_placement
 from levada.flow.model import Graph, Step
+from levada.flow.scans import scan_followers
 from levada.flow.trees import stream_placement
 from levada.node.placement import why_local
 from levada.node.reading import Pending
-
-_CHEAP = "it is cheap, or needs the coordinator"
 
 
 class Explained(NamedTuple):
@@ -41,16 +40,9 @@ def explain(graph: Graph, depth: int = 0, outer_tables: frozenset[str] = frozens
 
 def placements(graph: Graph, depth: int = 0, settled: tuple[bool, str] | None = None) -> Iterator[Placed]:
     """Where each step runs if there is a cluster. `settled` is what a loop has decided for its whole body."""
-    readers: dict[str, str] = {}
+    followers = scan_followers(graph)
     for step in graph.steps.values():
-        goes, why = settled or _placement(step)
-        reader = next((readers[name] for name in sorted(step.fuses_with) if name in readers), None)
-        if reader and why == _CHEAP and step.node.declaration.signature.passes_rows:
-            readers[step.id] = reader
-            yield Placed(step, depth, "either", f"with the files of {reader}, if it works row by row or aggregates")
-            continue
-        if goes and step.node.declaration.is_built_in and step.node.gives_table(step.keys.config or {}):
-            readers[step.id] = step.id
+        goes, why = settled or ((True, followers[step.id]) if step.id in followers else _placement(step))
         yield Placed(step, depth, "cluster" if goes else "local", why)
         if step.body:
             for_body = (goes, f"with the loop {step.id}") if goes or step.keys.local else None
@@ -70,7 +62,7 @@ def _placement(step: Step) -> tuple[bool, str]:
     if not declaration.is_built_in:
         reason = why_local(step.node)
         return reason is None, reason or "it runs Python"
-    return False, _CHEAP
+    return False, "it is cheap, or needs the coordinator"
 
 
 def _queries(graph: Graph, outer_tables: frozenset[str]) -> tuple[set[str], dict[str, int]]:
