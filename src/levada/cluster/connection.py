@@ -8,7 +8,8 @@ import pkgutil
 import time
 import uuid
 import warnings
-from contextlib import suppress
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 import dask.config
@@ -95,28 +96,35 @@ class Connection:
 
     async def make(self, call: bytes, folder: str, log: Log, once: bool) -> bytes:
         """Gives the packed answer."""
-        may_have_begun = asyncio.Event()
-        making = asyncio.create_task(self._make(call, folder, log, once, may_have_begun))
-        try:
-            await asyncio.wait([making, self._watching], return_when=asyncio.FIRST_COMPLETED)
-            if making.done() and not making.cancelled():
-                with suppress(OSError, distributed.client.FutureCancelledError):
-                    return making.result()
-        finally:
-            making.cancel()
-        failure = unavailable(self.address, _LOST)
-        raise WorkerLost(failure.message) if once and may_have_begun.is_set() else failure
+        may_have_begun = asyncio.Event() if once else None
+        return await self.unless_lost(self._make(call, folder, log, may_have_begun), may_have_begun)
 
-    async def _make(self, call: bytes, folder: str, log: Log, once: bool, may_have_begun: asyncio.Event) -> bytes:
+    async def unless_lost(self, work: Coroutine[Any, Any, bytes], may_have_begun: asyncio.Event | None = None) -> bytes:
+        """Whatever uses the scheduler runs within this, which fails it when the connection is lost."""
+        working = asyncio.create_task(work)
+        try:
+            await asyncio.wait([working, self._watching], return_when=asyncio.FIRST_COMPLETED)
+            if working.done() and not working.cancelled():
+                with suppress(OSError, distributed.client.FutureCancelledError):
+                    return working.result()
+        finally:
+            working.cancel()
+        failure = unavailable(self.address, _LOST)
+        raise WorkerLost(failure.message) if may_have_begun and may_have_begun.is_set() else failure
+
+    async def _make(self, call: bytes, folder: str, log: Log, may_have_begun: asyncio.Event | None) -> bytes:
+        """With `may_have_begun`, the call is made at most once."""
+        once = may_have_begun is not None
         order = await self.order(folder, once)
         tickets: Any = distributed.Queue(order.key, self.client) if once else None  # type: ignore[no-untyped-call]
-        self._logs[order.key] = log
         try:
-            if once:
+            if may_have_begun:
                 await tickets
                 await tickets.put(True)
-            may_have_begun.set()
-            if (answer := await self._task(order, call)) is None:
+                may_have_begun.set()
+            with self.listening(order.key, log):
+                answer = await self.task(_HOST, order.key, versions(), pickle.dumps(tuple(order)), call)
+            if answer is None:
                 raise WorkerLost
             return answer
         except Failure as failure:
@@ -125,25 +133,49 @@ class Connection:
                 raise WorkerLost from None
             raise
         finally:
-            del self._logs[order.key]
             if once:
                 tickets.close()
 
-    async def _task(self, order: Order, call: bytes) -> bytes | None:
+    @contextmanager
+    def listening(self, key: str, log: Log) -> Iterator[None]:
+        """The lines that workers send under `key` go to `log`."""
+        self._logs[key] = log
+        try:
+            yield
+        finally:
+            del self._logs[key]
+
+    async def task(self, function: str, key: str, *arguments: Any, worker: str | None = None) -> bytes | None:
+        """What `function`, as `module:name`, gives. None if the task is tied to a `worker` that is gone."""
         if self.client.status != "running":
             raise ConnectionError
         # By name, so that the scheduler needs no Levada, and a worker without it fails only this task.
-        host = Task(None, pkgutil.resolve_name, _HOST)
-        future = self.client.submit(operator.call, host, versions(), pickle.dumps(tuple(order)), call, key=order.key)
+        named = Task(None, pkgutil.resolve_name, function)
+        future = self.client.submit(operator.call, named, *arguments, key=key, workers=[worker] if worker else None)
         result, began = asyncio.ensure_future(self._answer(future)), time.monotonic()
         try:
             while not (await asyncio.wait([result], timeout=_LOOK_SECONDS))[0]:
-                if not self.threads and time.monotonic() - max(began, self._staffed_at) > self._patience:
-                    raise unavailable(self.address, f"has had no worker for {self._patience:g} s; start one")
+                # Dask would wait for ever, for a worker of that address or for any.
+                if worker and not await self.client.scheduler.ncores(workers=[worker]):
+                    return None
+                if not self.threads:
+                    self._bear_no_worker(since=max(began, self._staffed_at))
             return result.result()
         finally:
             result.cancel()
             future.release()
+
+    async def running_workers(self) -> dict[str, int]:
+        """The threads of each, by its address. Waits for there to be one."""
+        began = time.monotonic()
+        while not (threads := await self.client.scheduler.ncores_running()):
+            self._bear_no_worker(since=began)
+            await asyncio.sleep(_LOOK_SECONDS)
+        return dict(threads)
+
+    def _bear_no_worker(self, since: float) -> None:
+        if time.monotonic() - since > self._patience:
+            raise unavailable(self.address, f"has had no worker for {self._patience:g} s; start one")
 
     async def _answer(self, future: Any) -> bytes | None:
         try:

@@ -5,28 +5,21 @@ them where the state is missing. A lease takes up one of the worker's threads on
 """
 
 import asyncio
-import operator
 import os
 import pickle
-import pkgutil
 import random
-import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from dask.task_spec import Task
-
 from levada.cluster.calls import Cluster, Folder, Handle
-from levada.cluster.connection import Connection
-from levada.cluster.failures import WorkerLost, unavailable, versions
+from levada.cluster.failures import WorkerLost, versions
 from levada.problems import Failure
 from levada.workers import Log
 from levada.workers.messages import LENGTH, pack
 
-_LOOK_SECONDS = 0.5
 _leases_on: Counter[str] = Counter()
 """Of this process, by the worker's address."""
 
@@ -95,42 +88,26 @@ class Lease:
 
     async def _when_held(self, number: int, call: bytes | None) -> bytes:
         await self._is_held.wait()
-        return await self._task("use", f"levada-{uuid.uuid4().hex}", self._name, number, call)
+        using = self._task("use", f"levada-{uuid.uuid4().hex}", self._name, number, call)
+        return await self._connection.unless_lost(using)
 
     async def _hold(self) -> bytes:
         """Ends when the process is lost, or could not be had: with a failure, or with a packed refusal."""
-        self._connection = connection = await self._cluster.connection()
-        keeping = asyncio.create_task(self._keep())
-        try:
-            await asyncio.wait([keeping, connection._watching], return_when=asyncio.FIRST_COMPLETED)
-            with suppress(OSError):
-                if keeping.done():
-                    return keeping.result()
-            raise self._no_scheduler()
-        finally:
-            keeping.cancel()
+        self._connection = await self._cluster.connection()
+        return await self._connection.unless_lost(self._keep())
 
     async def _keep(self) -> bytes:
         connection = self._connection
         order = await connection.order(self._folder)
-        self._address = await _least_leased(connection)
+        self._address = _least_leased(await connection.running_workers())
         _leases_on[self._address] += 1
-        listeners = {order.key: self._log, f"{order.key} held": self._hear_name}
-        connection._logs.update(listeners)
-        task = asyncio.create_task(self._task("hold", order.key, versions(), pickle.dumps(tuple(order))))
         try:
-            while not (await asyncio.wait([task], timeout=_LOOK_SECONDS))[0]:
-                # Dask would wait for ever for a worker of that address.
-                if not await connection.client.scheduler.ncores(workers=[self._address]):
-                    raise self._lost()
-            return task.result()
+            with connection.listening(order.key, self._log), connection.listening(f"{order.key} held", self._hear_name):
+                return await self._task("hold", order.key, versions(), pickle.dumps(tuple(order)))
         finally:
-            task.cancel()
             _leases_on.subtract([self._address])
             if not _leases_on[self._address]:
                 del _leases_on[self._address]
-            for key in listeners:
-                del connection._logs[key]
 
     def _hear_name(self, name: str) -> None:
         """A worker that comes back at the same address holds a new process, whose name is not taken up."""
@@ -139,34 +116,12 @@ class Lease:
             self._is_held.set()
 
     async def _task(self, function: str, key: str, *arguments: Any) -> bytes:
-        client = self._connection.client
-        if client.status != "running":
-            raise self._no_scheduler()
-        named = Task(None, pkgutil.resolve_name, f"levada.cluster.holding:{function}")
-        future = client.submit(operator.call, named, *arguments, key=key, workers=[self._address])
-        try:
-            answer = await self._connection._answer(future)
-        except OSError:
-            raise self._no_scheduler() from None
-        finally:
-            future.release()
-        if answer is None:
-            raise self._lost()
+        named = f"levada.cluster.holding:{function}"
+        if (answer := await self._connection.task(named, key, *arguments, worker=self._address)) is None:
+            raise WorkerLost(f"the cluster lost the worker at {self._address}, and with it all that the code had kept")
         return answer
 
-    def _lost(self) -> Failure:
-        return WorkerLost(f"the cluster lost the worker at {self._address}, and with it all that the code had kept")
 
-    def _no_scheduler(self) -> Failure:
-        return unavailable(self._cluster.address, "has lost its scheduler, or the scheduler does not answer")
-
-
-async def _least_leased(connection: Connection) -> str:
+def _least_leased(threads: dict[str, int]) -> str:
     """Ties are settled by chance, so that several coordinators do not all pick one worker."""
-    began = time.monotonic()
-    while not (threads := await connection.client.scheduler.ncores_running()):
-        if time.monotonic() - began > connection._patience:
-            raise unavailable(connection.address, f"has had no worker for {connection._patience:g} s; start one")
-        await asyncio.sleep(_LOOK_SECONDS)
-    address: str = min(threads, key=lambda each: (_leases_on[each] / threads[each], random.random()))
-    return address
+    return min(threads, key=lambda each: (_leases_on[each] / threads[each], random.random()))
