@@ -27,5 +27,15 @@ def environment(peer: str) -> Path:
     return folder / "bin"
 
 
+@cache
+def node_modules(peer: str) -> Path:
+    """The same for a peer from npm. No package's own script is run."""
+    folder = WORK / "environments" / peer
+    options = "--save-exact", "--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund", "--no-update-notifier"
+    install: list[str | Path] = ["npm", "install", "--prefix", folder, "--loglevel=error", *options]
+    subprocess.run([*install, *requirements(peer)], check=True, stdout=subprocess.DEVNULL)
+    return folder / "node_modules"
+
+
 def _uv(*arguments: str | Path) -> None:
     subprocess.run([PRODUCT / "uv", "--quiet", *arguments], check=True)

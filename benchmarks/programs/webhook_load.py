@@ -9,7 +9,8 @@ from pathlib import Path
 
 from benchmarks.programs import traffic
 
-WARM_SECONDS, TIMED_SECONDS = 0.5, 3
+WARM_SECONDS, TIMED_SECONDS = 2, 3
+"""Node.js compiles its hot code during the first seconds."""
 
 
 def add_history(runs: int) -> None:
