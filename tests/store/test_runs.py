@@ -94,3 +94,25 @@ def test_a_write_that_raises_leaves_nothing():
     with pytest.raises(ZeroDivisionError):
         current_store().database.write(lambda connection: connection.execute("DELETE FROM runs").rowcount / 0)
     assert newest() == [row]
+
+
+def test_runs_known_to_ask_nobody_are_passed_over_in_the_search_for_questions():
+    runs = current_store().runs
+    running, uncounted, _ = add(1, "running"), add(2, "waiting"), add(3)
+    asking, silent = add(4, "waiting")._replace(questions=2), add(5, "waiting")._replace(questions=0)
+    runs.release(asking)
+    runs.release(silent)
+    found = [running.id, uncounted.id, asking.id]
+    assert [row.id for row in runs.may_ask(9, None, oldest_first=True)] == found
+    assert [row.id for row in runs.may_ask(1, running.id, oldest_first=True)] == [uncounted.id]
+    assert [row.id for row in runs.may_ask(9, asking.id, oldest_first=False)] == [uncounted.id, running.id]
+
+
+def test_runs_claimed_together_are_each_handed_out_once_or_given_up():
+    runs = current_store().runs
+    for row in (rows := [add(1, "waiting"), add(2, "waiting")]):
+        runs.release(row)
+    used, left = (runs.find(row.id) for row in rows)
+    with runs.claiming([used, left]):
+        assert (runs.claim(used), runs.claim(used)) == (rows[0], None)
+    assert [runs.find(row.id) for row in rows] == [rows[0], left]

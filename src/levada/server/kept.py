@@ -7,24 +7,34 @@ from typing import Any, NoReturn
 from levada.expressions import Environment, Missing
 from levada.flow.model import CheckedFlow, Edge, Feed, Graph, Step
 from levada.problems import Failure
+from levada.server.readings import reading
 from levada.store import entries
 from levada.store.history import History
 from levada.store.masking import Mask
 from levada.store.store import Store
 
 
-class HistoryWith(History):
+def shown_history(store: Store, run_id: str, path: str = "") -> History:
+    """With its copies of tables, and the finished iterations that the step at `path` is in. Not to be changed."""
+    scope = path[: path.rfind("/") + 1]
+    return reading(store, run_id, scope, lambda: _HistoryWith(store, run_id, scope))
+
+
+class _HistoryWith(History):
     """Keeps the finished iterations that one step is in."""
 
     def __init__(self, store: Store, run_id: str, path: str) -> None:
         self._path = path
         super().__init__(store.runs, run_id, Mask(store.cipher))
+        self.show_copies()
 
     def apply(self, kind: int, *fields: Any) -> None:
-        scope = f"{fields[0]}/{fields[1]}/" if kind == entries.ITERATED else None
-        kept = {scope: self.scopes.get(scope, {})} if scope and self._path.startswith(scope) else {}
-        super().apply(kind, *fields)
-        self.scopes |= kept
+        if kind == entries.ITERATED and self._path.startswith(scope := f"{fields[0]}/{fields[1]}/"):
+            kept = self.scopes.get(scope, {})
+            super().apply(kind, *fields)
+            self.scopes[scope] = kept
+        else:
+            super().apply(kind, *fields)
 
 
 class Kept(Environment):

@@ -9,7 +9,7 @@ from levada.engine.shown import masked
 from levada.expressions import Environment, Missing
 from levada.flow.model import CheckedFlow, Graph, Step
 from levada.problems import Failure, suggest
-from levada.server.kept import HistoryWith, Kept
+from levada.server.kept import Kept, shown_history
 from levada.store.entries import Unspooled
 from levada.store.masking import HIDDEN
 from levada.store.runs import RunRow
@@ -31,9 +31,7 @@ class Sampled(Kept):
     def __init__(self, store: Store, flow: CheckedFlow, run: RunRow | None, path: str, own: list[str]) -> None:
         self._in_handler = path.startswith("on_failure/")
         in_run = "on_failure.0." * self._in_handler + path.removeprefix("on_failure/").replace("/", "/0/")
-        self._history = HistoryWith(store, run.id, in_run) if run else None
-        if self._history:
-            self._history.show_copies()
+        self._history = shown_history(store, run.id, in_run) if run else None
         super().__init__(flow, self._history, in_run)
         if self._in_handler and self._history and not self._history.error:
             self._variables.clear()

@@ -60,8 +60,10 @@ class Timers:
         # Runs that are due have a batch of places to themselves, so that new ones cannot crowd them out.
         room = max(0, min(BATCH, MOST_RUNS_IN_MEMORY + BATCH - len(self._engine.active)))
         rows = await asyncio.to_thread(self._unattended.due, self._engine.clock.now(), room)
-        resumed = [await self.take_up(row) for row in rows]
-        return sum(run is not None for run in resumed) == BATCH
+        with self._engine.store.runs.claiming([row for row in rows if not self._engine.holds(row.id)]):
+            async with asyncio.TaskGroup() as group:
+                resumed = [group.create_task(self.take_up(row)) for row in rows]
+        return sum(task.result() is not None for task in resumed) == BATCH
 
     async def take_up(self, row: RunRow) -> ActiveRun | None:
         # A run that was lost in a freeze must have stopped here before it can be this process's again.

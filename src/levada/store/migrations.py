@@ -71,6 +71,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (flow, name)
         )""",
     ),
+    (
+        "ALTER TABLE runs ADD COLUMN questions INTEGER",
+        "CREATE INDEX asking_runs ON runs (status, id) WHERE status = 'waiting' AND coalesce(questions, 1) > 0",
+    ),
 )
 
 

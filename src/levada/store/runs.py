@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from hashlib import blake2b
 from heapq import nlargest
 from pathlib import Path
@@ -24,11 +25,13 @@ LARGEST_INLINE_BYTES = 1_000_000
 """Entries past this size go to a file of the run's."""
 
 _IDS_AT_A_TIME = 500
-_COLUMNS = "id, flow, digest, parent, created_at, status, owner, wake_at, ended_at, error"
+_PAST_EVERY_ID = "~"
+_COLUMNS = "id, flow, digest, parent, created_at, status, owner, wake_at, ended_at, error, questions"
 _INSERT_FLOW = "INSERT INTO flows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-_INSERT_RUN = f"INSERT INTO runs ({_COLUMNS}, once) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+_INSERT_RUN = f"INSERT INTO runs ({_COLUMNS}, once) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 _UPDATE_IF_OWNED = (
-    "UPDATE runs SET digest = ?, status = ?, owner = ?, wake_at = ?, ended_at = ?, error = ? WHERE id = ? AND owner = ?"
+    "UPDATE runs SET digest = ?, status = ?, owner = ?, wake_at = ?, ended_at = ?, error = ?, questions = ? "
+    "WHERE id = ? AND owner = ?"
 )
 _APPEND = "INSERT INTO journal VALUES (?, ?, ?, ?)"
 _APPEND_IF_OWNED = "INSERT INTO journal SELECT id, ?, ?, ? FROM runs WHERE id = ? AND owner = ?"
@@ -43,6 +46,14 @@ _INDEXED_WHERE = {
     **dict.fromkeys(("failed", "cancelled"), "status IN ('failed', 'cancelled')"),
 }
 """By status: the condition of the partial index that has its runs, which a query must repeat to use it."""
+_MAY_ASK = ("status = 'running' AND ended_at IS NULL", "status = 'waiting' AND coalesce(questions, 1) > 0")
+# A range of pairs, as only the index of digests can serve that.
+_LAST_OF_EACH_VERSION = """
+    SELECT coalesce((
+        SELECT id FROM runs WHERE runs.digest >= flows.digest AND (runs.digest, id) < (flows.digest, ?)
+        ORDER BY runs.digest DESC, id DESC LIMIT 1
+    ), ''), digest FROM flows WHERE name = ?
+"""
 _PAGE_OF_JOURNAL = (
     "SELECT position, entries, file FROM journal WHERE run = ? AND position > ? ORDER BY position LIMIT 20"
 )
@@ -61,6 +72,8 @@ class RunRow(NamedTuple):
     ended_at: float | None = None
     error: str | None = None
     """As JSON."""
+    questions: int | None = None
+    """How many steps waited for a person when it last came to rest. None if they were not counted."""
 
 
 class StoredFlow(NamedTuple):
@@ -129,6 +142,7 @@ class Runs:
         self._owners = owners
         self._files = files
         self._stored_flows: set[str] = set()
+        self._claimed_ahead: dict[str, RunRow] = {}
 
     def folder(self, run_id: str) -> Path:
         return self._files / run_id
@@ -188,16 +202,30 @@ class Runs:
 
     def claim(self, row: RunRow) -> RunRow | None:
         """Take a run over, unless its owner lives or another process is quicker."""
-        if self._owners.is_alive(row.owner):
-            return None
-        claim = self._owners.me, row.id, row.status, row.owner or ""
+        if claimed := self._claimed_ahead.pop(row.id, None):
+            return claimed
+        return None if self._owners.is_alive(row.owner) else next(iter(self._claim_all([row])), None)
 
-        def take(connection: Connection) -> list[Any]:
-            # The owner may have woken, and begun a write, while this waited for its turn.
-            return [] if self._owners.is_alive(row.owner) else connection.execute(_CLAIM, claim).fetchall()
+    @contextmanager
+    def claiming(self, rows: list[RunRow]) -> Iterator[None]:
+        """Take these over in one commit, for `claim` to hand out within the block. The rest are given up after it."""
+        self._claimed_ahead |= {row.id: row for row in self._claim_all(rows)} if rows else {}
+        try:
+            yield
+        finally:
+            for left in [self._claimed_ahead.pop(row.id, None) for row in rows]:
+                if left:
+                    self.release(left)
 
-        taken = self._database.write(take)
-        return RunRow(*taken[0]) if taken else None
+    def _claim_all(self, rows: list[RunRow]) -> list[RunRow]:
+        me = self._owners.me
+
+        def take(connection: Connection) -> list[RunRow]:
+            # An owner may have woken, and begun a write, while this waited for its turn.
+            free = [(me, row.id, row.status, row.owner or "") for row in rows if not self._owners.is_alive(row.owner)]
+            return [RunRow(*taken) for claim in free for taken in connection.execute(_CLAIM, claim).fetchall()]
+
+        return self._database.write(take)
 
     def release(self, row: RunRow) -> None:
         """Give up a run that was claimed, as `row` has it."""
@@ -267,8 +295,25 @@ class Runs:
             # The `||` keeps a planner from preferring the index of digests to the far smaller one of the status.
             return self._newest(most, tests | {"digest || '' IN (SELECT digest FROM flows WHERE name = ?)": flow_name})
         # Asked for all versions of a flow at once, a planner cannot tell a rare flow from a common one.
-        digests = self._database.read("SELECT digest FROM flows WHERE name = ?", flow_name)
-        return nlargest(most, (run for (each,) in digests for run in self._newest(most, tests | {"digest = ?": each})))
+        versions = self._database.read(_LAST_OF_EACH_VERSION, tests["id < ?"] or _PAST_EVERY_ID, flow_name)
+        found: list[tuple[RunRow, str]] = []
+        for last_id, digest in sorted(versions, reverse=True):
+            if not last_id or (len(found) == most and last_id < found[-1][0].id):
+                break
+            found = nlargest(most, found + self._newest(most, tests | {"digest = ?": digest}))
+        return found
+
+    def may_ask(self, most: int, past: str | None, oldest_first: bool) -> list[RunRow]:
+        """The runs that may have a step that waits for a person. `past` is the last id of the previous page."""
+        beyond, order, start = (">", "ASC", "") if oldest_first else ("<", "DESC", _PAST_EVERY_ID)
+        page = f"id {beyond} ? ORDER BY id {order} LIMIT ?"
+        # By id, as a run that comes to rest between the two queries is found by both.
+        rows = {
+            row[0]: RunRow(*row)
+            for test in _MAY_ASK
+            for row in self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE {test} AND {page}", past or start, most)
+        }
+        return sorted(rows.values(), reverse=not oldest_first)[:most]
 
     def _newest(self, most: int, tests: dict[str, Any]) -> list[tuple[RunRow, str]]:
         filters = {test: value for test, value in tests.items() if value}

@@ -8,15 +8,13 @@ import { toast } from "../ui/toast";
 import { type ListedRun, LIVE } from "./listed";
 import "./pages.css";
 import { Question } from "./Question";
-import { type Asked, useWaiting } from "./waiting";
+import { type Asked, counted, useWaiting } from "./waiting";
 
 const SHOWN_AT_ONCE = 20;
 
 export function ApprovalsPage() {
-  const { data, error } = useWaiting(LIVE.refreshInterval);
   const [most, setMost] = useState(SHOWN_AT_ONCE);
-  // Oldest first: a new question must not slide under the pointer of someone who is about to approve another.
-  const questions = data?.toSorted((a, b) => a.run_id.localeCompare(b.run_id));
+  const { data: questions, error } = useWaiting(LIVE.refreshInterval, most);
   return (
     <div className="page">
       <h1>Approvals</h1>
@@ -31,7 +29,7 @@ export function ApprovalsPage() {
       ))}
       {questions && questions.length > most && (
         <button type="button" onClick={() => setMost(most + SHOWN_AT_ONCE)}>
-          Show more ({questions.length - most} left)
+          Show more ({counted(questions.length - most)} left)
         </button>
       )}
     </div>

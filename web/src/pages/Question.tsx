@@ -1,11 +1,10 @@
 import { Check, X } from "lucide-react";
 import { type MouseEvent, useState } from "react";
-import { mutate } from "swr";
 import { call, inUrl } from "../api/client";
 import { Alert } from "../ui/states";
 import { useAction } from "../ui/useAction";
 import "./question.css";
-import { type Asked, WAITING } from "./waiting";
+import { type Asked, refreshWaiting } from "./waiting";
 
 const NAME_KEY = "levada.approver";
 
@@ -18,7 +17,7 @@ export function Question({ question, onAnswered }: { question: Asked; onAnswered
     await call("POST", `/runs/${question.run_id}/approvals/${inUrl(question.step)}`, decision);
     localStorage.setItem(NAME_KEY, by);
     onAnswered();
-    await mutate(WAITING);
+    await refreshWaiting();
   });
   // The second half of a double click may land on the next question, which has moved up meanwhile.
   const decide = (approved: boolean) => (event: MouseEvent) => event.detail < 2 && answer.run(approved);

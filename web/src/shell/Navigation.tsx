@@ -1,7 +1,7 @@
 import { History, Inbox, KeyRound, Workflow } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { links } from "../links";
-import { useWaiting } from "../pages/waiting";
+import { counted, useWaiting } from "../pages/waiting";
 import mark from "../ui/mark.svg";
 import { ThemeSwitch } from "./ThemeSwitch";
 
@@ -23,8 +23,8 @@ export function Navigation() {
           <Icon />
           {label}
           {href === links.approvals && waiting > 0 && (
-            <span className="shell-count" role="img" aria-label={`${waiting} waiting`}>
-              {waiting > 99 ? "99+" : waiting}
+            <span className="shell-count" role="img" aria-label={`${counted(waiting)} waiting`}>
+              {counted(waiting)}
             </span>
           )}
         </Link>

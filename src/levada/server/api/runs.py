@@ -13,6 +13,7 @@ from levada.engine.result import Run, RunError
 from levada.engine.shown import RunObject, as_object
 from levada.problems import Invalid
 from levada.server.api.routes import Limit, Offset, Routes, not_found
+from levada.server.kept import shown_history
 from levada.server.replies import Refusal
 from levada.server.service import Service
 from levada.store.history import LogLine, Verdict
@@ -21,7 +22,6 @@ from levada.store.spending import Usage
 
 routes = Routes()
 
-MOST_RUNS_SEARCHED = 1000
 LONGEST_NAME = 200
 LONGEST_COMMENT = 10_000
 Before = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{23}$", description="The `next` of the page before.")]
@@ -106,7 +106,7 @@ def list_runs(
 def show_run(service: Service, run_id: str, output: bool = True) -> RunDetails:
     """A run, with its whole output; with `output=false`, null in its place."""
     row = find_run(service, run_id)
-    run = Run.stored(service.store, row)
+    run = Run.stored(service.store, row, shown_history(service.store, run_id))
     if not output:
         run.output = None
     children = sorted(child.id for child in service.store.runs.children(run_id))
@@ -122,7 +122,7 @@ def show_run(service: Service, run_id: str, output: bool = True) -> RunDetails:
 @routes.add("GET", "/runs/{run_id}/logs")
 def show_logs(service: Service, run_id: str, offset: Offset = 0, limit: Limit = 1000) -> LogPage:
     """The last 10,000 lines of a run's log, oldest first."""
-    lines = list(service.store.history(find_run(service, run_id).id).logs)
+    lines = list(shown_history(service.store, find_run(service, run_id).id).logs)
     return {"lines": [as_line(line) for line in lines[offset : offset + limit]], "total": len(lines)}
 
 
@@ -151,21 +151,18 @@ async def answer_approval(service: Service, run_id: str, step: str, body: Decisi
 
 
 @routes.add("GET", "/approvals")
-def list_approvals(service: Service, before: Before | None = None) -> QuestionPage:
-    """The steps that wait for a person, newest run first.
+def list_approvals(
+    service: Service, before: Before | None = None, limit: Limit = 1000, oldest_first: bool = False
+) -> QuestionPage:
+    """The steps that wait for a person, newest run first unless `oldest_first`.
 
-    A page covers 1,000 runs that have not ended, so it may be empty and still have a `next`.
+    A page covers `limit` runs that may be asking, so it may be empty and still have a `next`.
     """
     store = service.store
-    # By id, as a run that comes to rest between the two queries is found by both.
-    rows = {
-        row.id: row
-        for status in ("running", "waiting")
-        for row, _ in store.runs.newest(MOST_RUNS_SEARCHED + 1, status=status, before=before)
-    }
-    page = sorted(rows.values(), reverse=True)[:MOST_RUNS_SEARCHED]
+    rows = store.runs.may_ask(limit + 1, before, oldest_first)
+    page = rows[:limit]
     asked = [each for row in page for each in questions_of(Run.stored(store, row)) if each["run_id"] == row.id]
-    return {"approvals": asked, "next": page[-1].id if len(rows) > len(page) else None}
+    return {"approvals": asked, "next": page[-1].id if len(rows) > limit else None}
 
 
 def find_run(service: Service, run_id: str) -> RunRow:

@@ -11,7 +11,7 @@ from levada.engine.shown import masked
 from levada.problems import Failure, Invalid, suggest
 from levada.server.api.routes import Limit, Offset, Routes, not_found
 from levada.server.api.runs import find_run
-from levada.server.kept import HistoryWith, Kept
+from levada.server.kept import Kept, shown_history
 from levada.server.service import Service
 from levada.store import entries
 from levada.store.history import History, StepRecord, StepStatus
@@ -56,8 +56,7 @@ def show_step(service: Service, run_id: str, step: str, offset: Offset = 0, limi
     A port or an input that carried nothing is left out. `inputs` is null if the flow can no longer be loaded.
     """
     row = find_run(service, run_id)
-    history = HistoryWith(service.store, run_id, step)
-    history.show_copies()
+    history = shown_history(service.store, run_id, step)
     status, record = _find_step(service, row, history, step)
 
     page = slice(offset, offset + limit)
@@ -80,8 +79,7 @@ def show_step(service: Service, run_id: str, step: str, offset: Offset = 0, limi
 def given_to(service: Service, run_id: str, step: str) -> tuple[StepRecord, dict[str, Any]]:
     """A step, and what fed each input. What was not kept is `Unspooled`, or the `Failure` that says why."""
     row = find_run(service, run_id)
-    history = HistoryWith(service.store, run_id, step)
-    history.show_copies()
+    history = shown_history(service.store, run_id, step)
     _, record = _find_step(service, row, history, step)
     return record, Kept(stored_flow(service.store, row.digest), history, step).inputs()
 

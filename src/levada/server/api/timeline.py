@@ -6,6 +6,7 @@ from typing import TypedDict
 from levada.engine.result import Run
 from levada.server.api.routes import Routes
 from levada.server.api.runs import find_run
+from levada.server.readings import reading
 from levada.server.service import Service
 from levada.store.history import StepStatus
 from levada.store.masking import Mask
@@ -42,7 +43,8 @@ def show_timeline(service: Service, run_id: str) -> RunTimeline:
     Of the steps in loops it has the first 500, and 100 more that failed. `statuses` covers them all.
     """
     row = find_run(service, run_id)
-    timeline = Timeline(service.store.runs, run_id, Mask(service.store.cipher))
+    store = service.store
+    timeline = reading(store, run_id, "timeline", lambda: Timeline(store.runs, run_id, Mask(store.cipher)))
     spans = [_span(path, track, timeline, row) for path, track in timeline.tracks.items()]
     return {
         "ended_at": _moment(row.ended_at),
