@@ -1,5 +1,8 @@
 """A step's `from` and `after`, checked against its node's inputs."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 from levada.expressions import ExpressionError, Template
 from levada.flow.model import Edge, Feed, Step
 from levada.flow.names import Level
@@ -21,17 +24,19 @@ def _entries(written: str | list[str] | dict[str, str] | None, place: Place) -> 
     if isinstance(written, dict):
         return [(name, text, place.at(name)) for name, text in written.items()]
     if isinstance(written, list):
-        return [(_name_in_list(written, at), text, place.at(at)) for at, text in enumerate(written)]
+        return [(name, written[at], place.at(at)) for at, name in enumerate(_names_in_list(written))]
     return [] if written is None else [("in", written, place)]
 
 
-def _name_in_list(entries: list[str], position: int) -> str:
+def _names_in_list(entries: list[str]) -> Iterator[str]:
     """A step's id; with its port if the step is there twice; `input2` for a template."""
-    text = entries[position]
-    if "{{" in text or entries.count(text) > 1:
-        return f"input{position}"
-    step = _edge(text).step
-    return step if sum(_edge(other).step == step for other in entries) == 1 else text
+    steps = [_edge(text).step for text in entries]
+    times_written, times_named = Counter(entries), Counter(steps)
+    for position, (text, step) in enumerate(zip(entries, steps, strict=True)):
+        if "{{" in text or times_written[text] > 1:
+            yield f"input{position}"
+        else:
+            yield step if times_named[step] == 1 else text
 
 
 def _edge(text: str) -> Edge:

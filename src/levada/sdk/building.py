@@ -1,6 +1,7 @@
 """From steps and `>>` to what a flow file would say."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -26,7 +27,7 @@ class _Member:
 
     step: Step
     id: str = ""
-    feeds: list["_Outlet"] = field(default_factory=list)
+    feeds: dict["_Outlet", None] = field(default_factory=dict)
     named_feeds: dict[str, "_Outlet"] = field(default_factory=dict)
     after: list["_Outlet"] = field(default_factory=list)
     handles_failure: bool = False
@@ -43,8 +44,13 @@ class Builder:
         self.lines: dict[Trail, Line] = outer.lines if outer else {(): line}
         self._line = line
         self._catalog = catalog
-        self._known: dict[int, _Member] = dict(outer._known) if outer else {}
+        self._known: ChainMap[int, _Member] = outer._known.new_child() if outer else ChainMap()
         """By the identity of what users hold."""
+        self._with_options: ChainMap[int, _Member] = outer._with_options.new_child() if outer else ChainMap()
+        """By the identity of each step that one was made from."""
+        self._ids: ChainMap[str, None] = outer._ids.new_child() if outer else ChainMap(dict.fromkeys(RESERVED))
+        self._numbers: ChainMap[str, int] = outer._numbers.new_child() if outer else ChainMap()
+        """For each word that ids are made from, the last number that it was given."""
         self._members: list[_Member] = []
 
     def graph(self, parts: Sequence[Part], output: Any, trail: Trail = (), start: str = "trigger") -> dict[str, Any]:
@@ -135,7 +141,7 @@ class Builder:
                 if member.named_feeds.setdefault(name, outlet) != outlet:
                     _refuse(f'the input "{name}" of {member.step!r} is fed twice', line)
         else:
-            member.feeds = list(dict.fromkeys([*member.feeds, *sources]))
+            member.feeds |= dict.fromkeys(sources)
         if member.named_feeds and len(member.feeds) + ("in" in member.named_feeds) > 1:
             _refuse(f"{member.step!r} has named inputs, so it takes only one without a name", line)
         is_only_source = len(member.feeds) + len(member.named_feeds) == len(outlets)
@@ -143,28 +149,33 @@ class Builder:
 
     def _refuse_originals(self) -> None:
         """The one without the options would run as a further step, which is seldom what was meant."""
-        for member in self._known.values():
-            if any(id(original) in self._known for original in member.step.originals):
-                message = f"{member.step!r} is in the flow both with and without its options"
-                _refuse(
-                    f"{message}; use what .options(...) gives everywhere, or step(...) for a second one",
-                    member.step.line,
-                )
+        for member in self._members:
+            self._with_options.update(dict.fromkeys(map(id, member.step.originals), member))
+        for identity in (*self._with_options.maps[0], *self._known.maps[0]):
+            if identity in self._known and identity in self._with_options:
+                step = self._with_options[identity].step
+                message = f"{step!r} is in the flow both with and without its options"
+                _refuse(f"{message}; use what .options(...) gives everywhere, or step(...) for a second one", step.line)
 
     def _give_ids(self) -> None:
-        taken: set[str] = set()
+        chosen: set[str] = set()
         for member in self._members:
-            if member.step.id in taken:
-                _refuse(f'two steps have the id "{member.step.id}"', member.step.line)
-            member.id = member.step.id or ""
-            taken |= {member.id} - {""}
-        taken |= RESERVED | {member.id for member in self._known.values()}
+            if member.step.id:
+                if member.step.id in chosen:
+                    _refuse(f'two steps have the id "{member.step.id}"', member.step.line)
+                member.id = member.step.id
+                chosen.add(member.id)
+        self._ids.update(dict.fromkeys(chosen))
         for member in self._members:
             if not member.id:
-                word = re.sub(r"\W+", "_", member.step.called).strip("_") or "step"
-                names = (f"{word}_{number}" if number > 1 else word for number in count(1))
-                member.id = next(name for name in names if name not in taken)
-                taken.add(member.id)
+                member.id = self._free_id(re.sub(r"\W+", "_", member.step.called).strip("_") or "step")
+
+    def _free_id(self, word: str) -> str:
+        for number in count(self._numbers.get(word, 1)):
+            if (name := f"{word}_{number}" if number > 1 else word) not in self._ids:
+                break
+        self._ids[name], self._numbers[word] = None, number
+        return name
 
     def _keys(self, member: _Member, trail: Trail, start: str) -> dict[str, Any]:
         step = member.step
