@@ -23,12 +23,12 @@ def list_nodes(form: str) -> None:
     if form == "markdown":
         click.echo(docs.reference(every_node()), nl=False)
         return
-    entries = sorted(map(docs.entry, every_node()), key=lambda entry: entry["category"])
+    by_category = sorted(every_node(), key=lambda node: node.declaration.category)
     if form == "json":
-        print_json(entries, indent=True)
+        print_json(list(map(docs.entry, by_category)), indent=True)
     else:
         head = ["type", "category", "effect", "summary"]
-        print_columns([head, *([entry[key] for key in head] for entry in entries)])
+        print_columns([head, *([heading[key] for key in head] for heading in map(docs.heading, by_category))])
 
 
 @nodes.command()

@@ -14,15 +14,22 @@ _INPUT_KINDS = {"rows": "rows", "table": "rows", "data": "anything", "value": "a
 _TYPE_WORDS = {"string": "text", "integer": "whole number", "object": "mapping", "array": "list"}
 
 
-def entry(node: type[Node]) -> dict[str, Any]:
+def heading(node: type[Node]) -> dict[str, str]:
+    """What a list of nodes shows of each."""
     declaration = node.declaration
-    description = inspect.cleandoc(node.__doc__ or "")
     return {
         "type": declaration.type,
         "category": declaration.category,
         "effect": declaration.effect,
-        "summary": " ".join(description.partition("\n\n")[0].split()),
-        "description": description,
+        "summary": " ".join(inspect.cleandoc(node.__doc__ or "").partition("\n\n")[0].split()),
+    }
+
+
+def entry(node: type[Node]) -> dict[str, Any]:
+    declaration = node.declaration
+    return {
+        **heading(node),
+        "description": inspect.cleandoc(node.__doc__ or ""),
         "inputs": [
             {"name": port.port, "takes": _INPUT_KINDS[port.kind], "required": port.required}
             for port in declaration.signature.inputs.values()
