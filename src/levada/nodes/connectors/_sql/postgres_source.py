@@ -24,7 +24,8 @@ from levada.nodes.connectors._sql.postgres_columns import Field, table_of
 from levada.nodes.connectors._sql.postgres_text import Slot, literal
 from levada.nodes.connectors._sql.queries import refuse_numbered
 
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES = 2 * 2**20
+"""Each parse has a fixed cost. While a much larger chunk was parsed, the server would fill the socket and wait."""
 _POLL_MILLISECONDS = 100
 """TLS may hold bytes that the socket no longer shows."""
 _TYPES = """
