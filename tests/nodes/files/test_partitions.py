@@ -1,3 +1,5 @@
+from datetime import date
+from decimal import Decimal
 from urllib.parse import unquote
 
 import pytest
@@ -89,3 +91,14 @@ def test_a_flow_may_replace_the_partitions_that_it_reads(write, run_flow, tmp_pa
     """)
     assert (run.error, run.output) == (None, [1, 2, 3, 4])
     assert names(tmp_path / "out.parquet") == ["year=2026/part-0.parquet", "year=2027/part-0.parquet"]
+
+
+@pytest.mark.parametrize("extension", ["csv", "json", "jsonl", "xml", "yaml"])
+def test_a_small_partition_has_the_bytes_of_a_file_of_its_rows(extension, write, tmp_path):
+    rows = [
+        {"k": "a", "n": 20.0, "price": Decimal("0.50"), "day": date(2027, 1, 4), "note": '=1, "so"', "none": None},
+        {"k": "a", "n": 2.75, "price": None, "day": None, "note": "", "none": None},
+    ]
+    write(tmp_path / f"whole.{extension}", Table.from_records(rows))
+    write(tmp_path / "out", Table.from_records([*rows, {"k": "b"}]), partition_by="k", file_format=extension)
+    assert (tmp_path / f"out/k=a/part-0.{extension}").read_bytes() == (tmp_path / f"whole.{extension}").read_bytes()

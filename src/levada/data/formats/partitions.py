@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
 from levada.data.columns import Column, NoSuchColumn, Relation, Select
+from levada.data.definition import BATCH_BYTES
 from levada.data.formats.compression import EXTENSIONS, compression_of
 from levada.data.formats.options import WriteOptions
 from levada.data.formats.registry import format_of
@@ -19,6 +21,8 @@ from levada.problems import Failure
 MAX_PARTITIONS = 100_000
 NULL = "__HIVE_DEFAULT_PARTITION__"
 _MAX_NAME_BYTES = 255
+_FEW_CELLS = 4000
+"""So many are written as records in less time than a query takes to start."""
 
 Key = tuple[str | None, ...]
 Rows = list[Record] | Table
@@ -32,7 +36,8 @@ def partitions(rows: Rows, columns: Sequence[str], name: str, options: WriteOpti
         groups = _of_list(rows, columns)
     else:
         # By way of a table, so that every part has the same columns and types.
-        groups = _of_table(rows if isinstance(rows, Table) else Table.from_records(rows), columns)
+        table = rows if isinstance(rows, Table) else Table.from_records(rows)
+        groups = _of_table(table, columns, is_text=found.appends or found.is_document)
     folders, files = _Folders(columns), Counter[str]()
     for key, part in groups:
         folder = folders.of(key)
@@ -90,7 +95,7 @@ def _of_list(rows: list[Record], columns: Sequence[str]) -> Iterator[tuple[Key, 
     yield from sorted(groups.items(), key=lambda group: [text or "" for text in group[0]])
 
 
-def _of_table(table: Table, columns: Sequence[str]) -> Iterator[tuple[Key, Rows]]:
+def _of_table(table: Table, columns: Sequence[str], *, is_text: bool) -> Iterator[tuple[Key, Rows]]:
     """Sorted once, so that each part is a stretch of one file and only one is open at a time."""
     if not table.columns and not len(table):
         return
@@ -113,25 +118,42 @@ def _of_table(table: Table, columns: Sequence[str]) -> Iterator[tuple[Key, Rows]
         groups = ordered.view(counted)
         _check_count(len(groups))
         found = [list(group.values()) for group in groups]
-        stretches = _stretches(spool, [group[-1] for group in found])
+        stretches = _stretches(spool, [group[-1] for group in found], is_text=is_text)
         yield from zip([_key(columns, group[:-1]) for group in found], stretches, strict=True)
     finally:
         spool.path.unlink()
 
 
-def _stretches(spool: Spool, counts: Sequence[int]) -> Iterator[Table]:
-    """Short ones are cut from a page in memory, as the file is read a whole row group at a time."""
+def _stretches(spool: Spool, counts: Sequence[int], *, is_text: bool) -> Iterator[Rows]:
+    """Short ones are cut from a page in memory, as the file is read a whole row group at a time.
 
-    def between(start: int, stop: int) -> Table:
-        return Table(lambda builder: spool.select(builder, start, stop))
+    Text shows no column's type, so for it the shortest may be records.
+    """
+    from levada.data.records import to_records
 
-    start = page_start = page_stop = 0
+    start = 0
+    for lengths in _pages(counts, min(GROUP_ROWS, 2 * BATCH_BYTES // max(spool.row_bytes(), 1))):
+        stretch = Table(partial(spool.select, start=start, stop=start + sum(lengths)))
+        start += sum(lengths)
+        if len(lengths) == 1:
+            yield stretch
+            continue
+        page = stretch.to_arrow()
+        for length in lengths:
+            part, page = page.slice(0, length), page.slice(length)
+            is_few = is_text and length * part.num_columns <= _FEW_CELLS
+            yield to_records(spool.columns, part) if is_few else Table.from_arrow(part)
+
+
+def _pages(counts: Sequence[int], most_rows: int) -> Iterator[list[int]]:
+    """The counts in order, as many together as fit. One that is too large is alone."""
+    page: list[int] = []
+    rows = 0
     for count in counts:
-        if count > GROUP_ROWS:
-            yield between(start, start + count)
-        else:
-            if start + count > page_stop:
-                page_start, page_stop = start, start + GROUP_ROWS
-                page = between(page_start, page_stop).batches().read_all()
-            yield Table.from_arrow(page.slice(start - page_start, count))
-        start += count
+        if page and rows + count > most_rows:
+            yield page
+            page, rows = [], 0
+        page.append(count)
+        rows += count
+    if page:
+        yield page
