@@ -1,9 +1,12 @@
 """The shape of a group of settings, and of any annotation in one."""
 
+import ast
 import inspect
 import re
-from collections.abc import Callable
-from functools import cache, cached_property
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
@@ -220,17 +223,30 @@ def _mark(marks: list[Any], kind: type[T]) -> T | None:
 @cache
 def field_docs(kind: type) -> dict[str, str]:
     """The docstring under each field. Python does not keep them, so they are read from the source."""
-    import ast
-    import textwrap
-
-    docs = {}
+    docs: dict[str, str] = {}
     for base in reversed(kind.__mro__):
-        try:
-            (definition,) = ast.parse(textwrap.dedent(inspect.getsource(base))).body
-        except (OSError, TypeError):
-            continue
-        for statement, following in pairwise(getattr(definition, "body", ())):
-            match statement, following:
-                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                    docs[name] = " ".join(text.split())
+        with suppress(OSError, TypeError, KeyError):
+            docs |= _docs_by_class(inspect.getsource(sys.modules[base.__module__]))[base.__qualname__]
     return docs
+
+
+@lru_cache(maxsize=256)
+def _docs_by_class(source: str) -> dict[str, dict[str, str]]:
+    """By qualified name. A module is parsed once, however many nodes inherit from its classes."""
+    found: dict[str, dict[str, str]] = {}
+    pending: list[tuple[str, ast.AST]] = [("", ast.parse(source))]
+    for prefix, node in pending:
+        if isinstance(node, ast.ClassDef):
+            found.setdefault(prefix + node.name, dict(_documented(node)))
+            prefix += f"{node.name}."
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            prefix += f"{node.name}.<locals>."
+        pending += [(prefix, part) for part in ast.iter_child_nodes(node) if not isinstance(part, ast.expr)]
+    return found
+
+
+def _documented(definition: ast.ClassDef) -> Iterator[tuple[str, str]]:
+    for statement, following in pairwise(definition.body):
+        match statement, following:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                yield name, " ".join(text.split())
