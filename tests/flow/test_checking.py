@@ -31,6 +31,13 @@ def test_a_problem_shows_its_line_and_a_fix(problems):
     )
 
 
+def test_a_flow_that_is_wrong_throughout_has_every_problem_but_guesses_for_the_first_only(problems):
+    steps = {f"step{at}": {"type": "noop", "from": f"stap{(at + 1) % 60}"} for at in range(60)}
+    found = problems(json.dumps({"steps": steps}), "flow.json")
+    assert found[0].hint == 'did you mean "step1"?'
+    assert [problem.hint is not None for problem in found] == [True] * 50 + [False] * 10
+
+
 def test_every_problem_is_found_at_once_in_file_order(problems):
     found = problems("""
         descripton: x

@@ -210,6 +210,16 @@ def test_a_step_does_not_run_again_for_being_named_without_its_options():
         Flow(step(double) >> second.options(retry={"attempts": 2}), output=second)
 
 
+@pytest.mark.parametrize("original_is_inside", [True, False])
+def test_a_step_is_not_both_with_and_without_its_options_across_a_loop(original_is_inside):
+    original = step(double)
+    changed = original.options(retry={"attempts": 2})
+    outside, inside = (changed, original) if original_is_inside else (original, changed)
+
+    with pytest.raises(Invalid, match="with and without its options"):
+        Flow(outside >> nodes.loop().options(steps=inside))
+
+
 def test_an_empty_list_does_not_hand_the_trigger_to_the_next_step():
     with pytest.raises(Invalid, match="is empty"):
         Flow(step(double) >> [] >> double)

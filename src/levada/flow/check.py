@@ -96,13 +96,15 @@ def _find_node(name: str, place: Place) -> type[Node] | None:
     if not name:
         place.problem('needs the key "type"', "such as {type: noop}", on_key=True)
         return None
-    catalog = place.report.catalog
+    catalog, unknown = place.report.catalog, place.report.unknown_types
     if catalog.is_refused(name):
         return None
     try:
-        if node := catalog.find(name):
-            return node
-        place.at("type").problem(f'has the type "{name}", which is no node', catalog.suggest(name))
+        if name not in unknown:
+            if node := catalog.find(name):
+                return node
+            unknown[name] = catalog.suggest(name)
+        place.at("type").problem(f'has the type "{name}", which is no node', unknown[name])
     except Failure as failure:
         place.at("type").problem(f'has the type "{name}", which cannot be loaded: {failure.message}')
     return None

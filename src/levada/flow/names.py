@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from levada.expressions import Reference
 from levada.flow.model import Edge, Reader, Step
-from levada.flow.report import Place
+from levada.flow.report import MOST_PROBLEMS_WITH_GUESSES, Place
 from levada.node.reading import Use
 from levada.problems import suggest
 
@@ -53,15 +53,17 @@ class Level:
     def is_variable(self, name: str) -> bool:
         return name in GLOBALS or any(name in level.variables for level in self.levels())
 
-    def visible(self, to: Place) -> list[str]:
-        names = [name for level in self.levels() for name in (*level.steps, *level.variables)]
-        return [name for name in (*names, "trigger") if name != to.step]
+    def _guess(self, name: str, place: Place, what: str, *others: str) -> str | None:
+        if len(place.report.problems) >= MOST_PROBLEMS_WITH_GUESSES:
+            return None
+        names = [each for level in self.levels() for each in (*level.steps, *level.variables)]
+        return suggest(name, [*(each for each in (*names, "trigger") if each != place.step), *others], what)
 
     def link(self, reader: Reader, edge: Edge, place: Place, *, reads: bool = True) -> bool:
         """Make `reader` wait for a step's port, if there is one."""
         known = self.find(edge.step)
         if known is None:
-            hint = suggest(edge.step, self.visible(place), "steps")
+            hint = self._guess(edge.step, place, "steps")
             place.problem(f'names "{edge.step}", which is no step', hint, piece=edge.step)
             return False
         if edge.port and known.ports and edge.port not in known.ports:
@@ -101,6 +103,7 @@ class Level:
         self, reader: Reader, reference: Reference, place: Place, use: Use, has_data: bool
     ) -> Edge | None:
         name = reference.name
+        hint: str | None
         if name == "ports" and not reference.path:
             place.problem('uses "ports" alone', "write ports.STEP.PORT", piece=name)
         elif name == "ports" or self.find(name):
@@ -114,8 +117,8 @@ class Level:
         elif self.is_variable(name):
             self._depend(reader, name, reads=True)
         elif not (has_data and _sees_fields(use)):
-            hint = _ONLY_IN.get(name) or suggest(name, [*self.visible(place), "data", "state", "run"], "names")
-            if "record" in use.own_names and not hint.endswith("?"):
+            hint = _ONLY_IN.get(name) or self._guess(name, place, "names", "data", "state", "run")
+            if "record" in use.own_names and not (hint and hint.endswith("?")):
                 hint = f"a field of the row is record.{name}"
             place.problem(f'uses the name "{name}", which is not known here', hint, piece=name)
         return None

@@ -9,6 +9,8 @@ from levada.node.reading import Fault
 from levada.problems import Problem
 
 LONGEST_EXCERPT = 200
+MOST_PROBLEMS_WITH_GUESSES = 50
+"""A guess at a misspelt step looks at every other step, so a large flow that is wrong throughout gets only so many."""
 
 
 class Report:
@@ -20,6 +22,8 @@ class Report:
         """What is allowed, but is more likely a slip."""
         self.trails: dict[Problem, Trail] = {}
         """The keys that lead to each problem and warning that has such a place."""
+        self.unknown_types: dict[str, str] = {}
+        """Each with its hint. To look for a node that is not there takes tens of milliseconds."""
         self._file = shown_as
         self._lines = text.split("\n")
 
