@@ -49,6 +49,23 @@ def test_order_holds_on_many_threads(out_of):
     assert pa.table(out)["n"].to_pylist() == list(range(200_000, 300_000))
 
 
+@pytest.mark.parametrize(("last", "kept"), [("007,1", {"k": "007", "n": 1}), ("100,007", {"k": 100, "n": "007"})])
+def test_a_late_cell_that_changes_a_columns_type_keeps_the_right_rows(write_flow, tmp_path, last, kept):
+    path = tmp_path / "late.csv"
+    path.write_text("k,n\n" + "".join(f"{n // 300},{n}\n" for n in range(30_000)) + f"\n{last}\n")
+    flow = write_flow(
+        """
+        steps:
+          rows: {type: file_reader, config: {path: "{{ trigger.path }}"}}
+          once: {type: deduplicator, from: rows, config: {key_columns: k}}
+        output: "{{ list(once) }}"
+        """
+    )
+    *firsts, final = levada.load(flow).run({"path": str(path)}).output
+    assert [int(row["n"]) for row in firsts] == list(range(0, 30_000, 300))
+    assert final == kept
+
+
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_columns_keep_their_types_and_metadata(out_of, tagged, strategy):
     assert out_of("deduplicator", {"strategy": strategy}, tagged).columns == tagged.columns

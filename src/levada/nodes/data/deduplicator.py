@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, Literal
 
@@ -15,6 +15,10 @@ from levada.nodes.data._seen import DIGEST, remember
 from levada.nodes.data._sql import column_term, numbered
 
 Fields = Sequence[tuple[Column, str]]
+Keyed = Callable[[Relation, Fields, str, str], Select]
+"""From the rows, their fields, the SQL of their keys, and SQL that is true if no earlier run had the key."""
+
+_MARK = Column("kept", "BOOLEAN")
 
 
 class Deduplicator(Node, type="deduplicator", effect="pure"):
@@ -68,20 +72,24 @@ class Deduplicator(Node, type="deduplicator", effect="pure"):
         return self.key_columns or [column.name for column in columns]
 
     def _split_table(self, context: Context, rows: Table) -> tuple[Rows, Rows]:
+        fixed = cache(partial(self._digested, rows))
         if self.across_runs:
             # What is remembered must be what leaves, so the rows are fixed first.
-            digested = self._digested(rows)
-            digested.spool()
-            new = remember(context, digested)
-            out, duplicates = (Table(partial(self._by_digest, is_kept), digested, new) for is_kept in (True, False))
-            return out, duplicates
-        fixed = cache(partial(self._digested, rows))
+            fixed().spool()
+        new = [remember(context, fixed())] if self.across_runs else []
 
-        def side(is_kept: bool) -> Table:
-            by_digest = partial(self._by_digest, is_kept)
-            return sql_or(partial(self._by_columns, is_kept), lambda: Table(by_digest, fixed()), rows)
+        def keyed(select: Keyed) -> Table:
+            def by_digest() -> Table:
+                return Table(partial(_by_digest, select), fixed(), *new)
 
-        return side(True), side(False)
+            return by_digest() if new else sql_or(partial(self._by_columns, select), by_digest, rows)
+
+        # Only the keys are held, in a query of their own. The rows then stream past its marks, and need no sort.
+        marks = keyed(self._marks)
+        marks.shared = True
+        whole = fixed().view(_without_digest) if new else rows
+        out = keyed(_merged) if self.strategy == "merge" else Table(partial(_marked, True), whole, marks)
+        return out, Table(partial(_marked, False), whole, marks)
 
     def _digested(self, rows: Table) -> Table:
         """The rows with their keys' digests as the last column."""
@@ -99,31 +107,17 @@ class Deduplicator(Node, type="deduplicator", effect="pure"):
 
         return sql_or(select, lambda: with_computed(rows, self._key_names(rows.columns), digests, fields), rows)
 
-    def _by_columns(self, is_kept: bool, builder: Builder, relation: Relation) -> Select:
+    def _by_columns(self, select: Keyed, builder: Builder, relation: Relation) -> Select:
         keys = [column_term(relation, name) for name in self._key_names(relation.columns)]
         if not keys or any("JSON" in key.type or "MAP(" in key.type for key in keys):
             raise NoSql("SQL would compare the values as they are written")
-        return self._select(is_kept, relation, relation.fields(), ", ".join(key.sql for key in keys))
+        return select(relation, relation.fields(), ", ".join(key.sql for key in keys), "true")
 
-    def _by_digest(self, is_kept: bool, builder: Builder, digested: Relation, new: Relation | None = None) -> Select:
-        *fields, (_, key) = digested.fields()
-        only = f"SEMI JOIN {new.sql} ON {key} = {new.term(DIGEST.name).sql}" if new else ""
-        return self._select(is_kept, digested, fields, key, only)
-
-    def _select(self, is_kept: bool, relation: Relation, fields: Fields, keys: str, only: str = "") -> Select:
-        """One port's rows. `only` is a join that leaves the rows which may be kept."""
-        rows = numbered(relation)
-        if is_kept and self.strategy == "merge":
-            fields = [(column, f"last_value({sql} IGNORE NULLS) OVER alike") for column, sql in fields]
-            whole = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
-            window = f"WINDOW alike AS (PARTITION BY {keys} ORDER BY place {whole})"
-            choice = f"{only} {window} QUALIFY row_number() OVER alike = 1"
-        else:
-            # Choosing among the keys alone is cheaper than a window, which would sort whole rows twice.
-            pick = "max" if self.strategy == "keep_last" else "min"
-            chosen = f"SELECT {pick}(place) AS chosen FROM {rows} {only} GROUP BY {keys}"
-            choice = f"{'SEMI' if is_kept else 'ANTI'} JOIN ({chosen}) ON place = chosen"
-        return Select(fields, f"FROM {rows} {choice} ORDER BY place", heavy=True, reads_all=True)
+    def _marks(self, relation: Relation, fields: Fields, keys: str, is_new: str) -> Select:
+        """For each row, whether it stands for its key."""
+        pick = "max" if self.strategy == "keep_last" else "min"
+        mark = f"place = {pick}(place) OVER (PARTITION BY {keys}) AND {is_new}"
+        return Select([(_MARK, mark)], f"FROM {numbered(relation)} ORDER BY place", heavy=True, reads_all=True)
 
     examples = [
         Example(
@@ -143,3 +137,26 @@ class Deduplicator(Node, type="deduplicator", effect="pure"):
 def _with_digest(relation: Relation, sql: str) -> Fields:
     name = unused_name(DIGEST.name, [column.name for column in relation.columns])
     return [*relation.fields(), (replace(DIGEST, name=name), sql)]
+
+
+def _without_digest(builder: Builder, digested: Relation) -> Select:
+    return Select(digested.fields()[:-1], f"FROM {digested.sql}")
+
+
+def _by_digest(select: Keyed, builder: Builder, digested: Relation, new: Relation | None = None) -> Select:
+    *fields, (_, key) = digested.fields()
+    is_new = f"{key} IN (SELECT {new.term(DIGEST.name).sql} FROM {new.sql})" if new else "true"
+    return select(digested, fields, key, is_new)
+
+
+def _marked(is_kept: bool, builder: Builder, rows: Relation, marks: Relation) -> Select:
+    choice = f"WHERE {marks.term(_MARK.name).sql} = {is_kept}"
+    return Select(rows.fields(), f"FROM {rows.sql} POSITIONAL JOIN {marks.sql} {choice}")
+
+
+def _merged(relation: Relation, fields: Fields, keys: str, is_new: str) -> Select:
+    merged = [(column, f"last_value({sql} IGNORE NULLS) OVER alike") for column, sql in fields]
+    whole = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
+    window = f"WINDOW alike AS (PARTITION BY {keys} ORDER BY place {whole})"
+    clauses = f"FROM {numbered(relation)} WHERE {is_new} {window} QUALIFY row_number() OVER alike = 1 ORDER BY place"
+    return Select(merged, clauses, heavy=True, reads_all=True)
