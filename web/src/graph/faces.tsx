@@ -16,7 +16,7 @@ import {
   Webhook,
   Zap,
 } from "lucide-react";
-import { type ComponentType, type CSSProperties, memo, type ReactNode } from "react";
+import { type CSSProperties, memo, type ReactNode } from "react";
 import { Status } from "../ui/Status";
 import type { Card, Face } from "./cards";
 import { categoryOf } from "./categories";
@@ -120,20 +120,9 @@ function FailureCard(card: Props) {
   );
 }
 
-/** Each keystroke in the editor makes new faces, of which nearly all say what they said. */
-function settled(component: ComponentType<Props>) {
-  return memo(
-    component,
-    (old, now) =>
-      old.isConnectable === now.isConnectable &&
-      old.type === now.type &&
-      (old.data === now.data || JSON.stringify(old.data) === JSON.stringify(now.data)),
-  );
-}
-
 export const FACES = {
-  step: settled(StepCard),
-  loop: settled(StepCard),
-  trigger: settled(TriggerCard),
-  failure: settled(FailureCard),
+  step: memo(StepCard),
+  loop: memo(StepCard),
+  trigger: memo(TriggerCard),
+  failure: memo(FailureCard),
 };

@@ -1,14 +1,15 @@
 /** From a document and what is going on in it to React Flow's nodes and edges. */
 
-import { useMemo } from "react";
+import { useMemo, useState } from "react";
 import type { Positions } from "../api/files";
 import type { StepStatus } from "../api/status";
-import { cardsOf } from "./cards";
+import { type Card, cardsOf } from "./cards";
 import { type Edge, edgesOf, keyOf } from "./edges";
 import { place } from "./layout";
 import type { GraphProps } from "./props";
+import { settler } from "./settling";
 import { shapesOf } from "./shapes";
-import { routed, wiresOf } from "./wires";
+import { routed, type Wire, wiresOf } from "./wires";
 
 /** How an edge fared in a run, as far as the steps at its ends tell. */
 function fateOf(edge: Edge | undefined, target: StepStatus | undefined): string | undefined {
@@ -27,6 +28,7 @@ export function useDrawing({ document, outline, positions, statuses, selection }
     return { edges, shapes, placed, wires, cards: cardsOf(document, outline, shapes, wires, placed) };
   }, [document, outline, positions]);
 
+  const [settle] = useState(() => ({ cards: settler<Card>(), wires: settler<Wire>() }));
   const marked = useMemo(() => {
     const steps = new Set(selection.steps);
     const edge = selection.edge && keyOf(selection.edge);
@@ -44,8 +46,8 @@ export function useDrawing({ document, outline, positions, statuses, selection }
         .join(" ");
       return selected || className ? { ...wire, selected, className } : wire;
     });
-    return { cards, wires };
-  }, [still, statuses, selection]);
+    return { cards: settle.cards(cards), wires: settle.wires(wires) };
+  }, [still, statuses, selection, settle]);
 
   const cards = useMemo(() => {
     const moving = new Map(Object.entries(dragged ?? {}));
