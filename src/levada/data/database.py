@@ -78,10 +78,8 @@ os.register_at_fork(after_in_child=_forget_after_fork)
 
 
 def connect() -> Cursor:
-    """A cursor of the caller's own, to be closed."""
-    cursor = _shared().connection.cursor()
-    cursor.execute("SET enable_progress_bar = false")
-    return cursor
+    """A cursor of the caller's own, to be closed. Unlike its connection, it shows no progress bar."""
+    return _shared().connection.cursor()
 
 
 def perform(action: Callable[[Cursor], T], weight: Weight = "light") -> T:
