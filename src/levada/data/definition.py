@@ -95,6 +95,14 @@ class _Watched(Relation):
 
     asked: list[tuple[int, Term]]
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {column.name: position for position, column in reversed(list(enumerate(self.columns)))}
+
+    def position(self, name: str) -> int:
+        """A build may ask for every column, and a search for each would grow with the square of their number."""
+        return self._positions[name] if name in self._positions else super().position(name)
+
     def term(self, name: str) -> Term:
         term = super().term(name)
         self.asked.append((int(term.sql.rpartition(".c")[2]), term))

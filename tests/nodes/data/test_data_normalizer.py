@@ -190,3 +190,9 @@ def test_a_date_format_without_codes_is_refused(error_of):
 )
 def test_minutes_in_the_place_of_the_month_are_refused(node, config, error_of, kind):
     assert 'the month is "%m"' in error_of(node, config, kind([{"day": "01/02/2026"}]))
+
+
+def test_many_fields_get_their_own_rules_in_order_though_some_need_python(assert_kinds_agree):
+    actions = {"a": ["trim", "uppercase"], "b": ["title_case", "trim"], "c": ["uppercase", "title_case"], "d": ["trim"]}
+    config = {"rules": [{"field": name, "action": action} for name, each in actions.items() for action in each]}
+    assert_kinds_agree("data_normalizer", config, [dict.fromkeys(actions, " ana SÁ "), dict.fromkeys(actions)])

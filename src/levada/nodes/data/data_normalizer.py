@@ -18,7 +18,7 @@ from levada.nodes.data._rules import AnyRule, Conversion, FillNull, Rule, ToNumb
 from levada.nodes.data._sql import cast, column_term
 
 Stage = Sequence[Rule]
-"""Rules that are applied at once: one, or conversions of different fields."""
+"""Rules of different fields that are applied at once: all conversions, or none."""
 
 _INTEGER_CHARACTERS = 18
 _FLOAT_CHARACTERS = 15
@@ -46,7 +46,7 @@ class DataNormalizer(Node, type="data_normalizer", effect="pure", quick=True):
         return "row_wise"
 
     def run(self, rows: Rows) -> Rows:
-        for stage in _stages(self.rules):
+        for stage in _stages(self.rules, _singly if isinstance(rows, list) else _layers):
             rows = list(_apply(stage, rows)) if isinstance(rows, list) else _apply_to_table(stage, rows)
         return rows
 
@@ -67,7 +67,7 @@ class DataNormalizer(Node, type="data_normalizer", effect="pure", quick=True):
     ]
 
 
-def _stages(rules: Sequence[Rule]) -> Iterator[Stage]:
+def _stages(rules: Sequence[Rule], split: Callable[[Sequence[Rule]], Sequence[Stage]]) -> Iterator[Stage]:
     """Each field's rules in their order. Conversions wait for each other, to share one check of a table's rows."""
     converted: Counter[str] = Counter()
     rounds: dict[int, tuple[list[Rule], list[Rule]]] = {}
@@ -80,9 +80,24 @@ def _stages(rules: Sequence[Rule]) -> Iterator[Stage]:
         else:
             others.append(rule)
     for others, conversions in rounds.values():
-        yield from ([rule] for rule in others)
+        yield from split(others)
         if conversions:
             yield conversions
+
+
+def _singly(rules: Sequence[Rule]) -> Sequence[Stage]:
+    """A record gains its filled fields in the order of the rules."""
+    return [[rule] for rule in rules]
+
+
+def _layers(rules: Sequence[Rule]) -> Sequence[Stage]:
+    """Every field's first rule, then every second one, and so on: each stage's SQL has to name all the columns."""
+    depths: Counter[str] = Counter()
+    layers: dict[int, list[Rule]] = {}
+    for rule in rules:
+        layers.setdefault(depths[rule.field], []).append(rule)
+        depths[rule.field] += 1
+    return list(layers.values())
 
 
 def _apply(stage: Stage, rows: Sequence[Record]) -> Iterator[Record]:
@@ -127,12 +142,19 @@ def _apply_to_table(stage: Stage, rows: Table) -> Table:
             terms = {rule.field: _term(rule, relation, builder.fail) for rule in stage}
         return Select(_changed(relation, terms), f"FROM {relation.sql}", row_wise=True)
 
-    return sql_or(select, lambda: with_computed(rows, names, partial(_apply, stage), fields), rows)
+    def stand_in() -> Table:
+        if len(stage) == 1 or isinstance(stage[0], Conversion):
+            return with_computed(rows, names, partial(_apply, stage), fields)
+        # By halves, so that only the rules which need Python get it.
+        middle = len(stage) // 2
+        return _apply_to_table(stage[middle:], _apply_to_table(stage[:middle], rows))
+
+    return sql_or(select, stand_in, rows)
 
 
 def _term(rule: Rule, relation: Relation, fail: Callable[[str], str] = lambda _: "NULL") -> Term:
-    fills, names = isinstance(rule, FillNull), [column.name for column in relation.columns]
-    value = literal(None) if fills and names and rule.field not in names else column_term(relation, rule.field)
+    names = [column.name for column in relation.columns] if isinstance(rule, FillNull) else []
+    value = literal(None) if names and rule.field not in names else column_term(relation, rule.field)
     if value.type == "JSON":
         raise NoSql("only Python can tell the text among mixed values")
     if isinstance(rule, FillNull):
