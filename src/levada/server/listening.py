@@ -11,12 +11,12 @@ from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from levada.problems import Invalid
 from levada.server import logs
-from levada.server.app import LARGEST_HEAD, make_app
+from levada.server.app import make_app
 from levada.server.callers import dismiss_callers
+from levada.server.connection import Connection
 from levada.server.library import Library
 from levada.server.replicas import join_replicas
 from levada.server.service import Service
@@ -41,20 +41,6 @@ def listen(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise Invalid(f"port {port} is in use; stop what listens there, or choose another with --port") from None
         raise Invalid(f"cannot listen on {host}, port {port}: {str(error.strerror).partition(' (')[0]}") from None
-
-
-class _Connection(HttpToolsProtocol):
-    """uvicorn by itself would gather headers that never end, before the app could refuse them."""
-
-    _head_bytes = 0
-
-    def data_received(self, data: bytes | memoryview) -> None:
-        request = self.scope
-        super().data_received(data)
-        is_all_head = self.scope is request and not (self.cycle and self.cycle.scope is request)
-        self._head_bytes = self._head_bytes + len(data) if is_all_head else 0
-        if self._head_bytes > LARGEST_HEAD:
-            self.send_400_response("The headers are too large.")
 
 
 class _Http(uvicorn.Server):
@@ -116,7 +102,7 @@ def _stop_signal() -> "asyncio.Future[None]":
 def _config(service: Service, listener: socket.socket, token: str) -> uvicorn.Config:
     return uvicorn.Config(
         make_app(service, token, ip_address(listener.getsockname()[0]).is_loopback),
-        http=_Connection,
+        http=Connection,
         lifespan="off",
         ws="none",
         log_config=None,
