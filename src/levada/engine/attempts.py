@@ -42,6 +42,8 @@ async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
     else:
         result = await step.in_thread(partial(node.run, **call.arguments))
     outputs = dict(result) if type(result) is Outputs else {"out": result}
+    if not step.tables and _VALUES.issuperset(map(type, outputs.values())):
+        return outputs
     if keeping := keep_tables(step, outputs):
         await step.in_thread(keeping)
     return outputs

@@ -28,10 +28,12 @@ class Frontier:
         ending = [step]
         for each in ending:
             for successor in each.successors:
-                count = self._counts[successor] = self._counts.get(successor, 0) + 1
-                if count == len(successor.waits_for):
-                    # A step that takes a stream has ended with the stream's root.
-                    (ending if successor.id in self._done or successor.parent else self.ready).append(successor)
+                if (awaited := len(successor.waits_for)) > 1:
+                    count = self._counts[successor] = self._counts.get(successor, 0) + 1
+                    if count != awaited:
+                        continue
+                # A step that takes a stream has ended with the stream's root.
+                (ending if successor.id in self._done or successor.parent else self.ready).append(successor)
 
 
 def are_live(edges: Iterable[Edge], ports_of: PortsOf) -> bool:

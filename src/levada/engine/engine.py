@@ -166,6 +166,7 @@ class Engine:
         if self.clock.timers:
             self.look_for_idle(run)
         self.on_stop(run)
+        run.untie()
 
     async def drain(self) -> None:
         """Wait for every run, such as those that steps have started and left to themselves."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import weakref
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
@@ -25,7 +26,7 @@ from levada.problems import Failure
 from levada.store import entries
 from levada.store.history import Finished, History, LogLine, StepRecord, StepStatus
 from levada.store.journal import Journal, Unsaved
-from levada.store.runs import RunStatus
+from levada.store.runs import RunRow, RunStatus
 from levada.store.spending import Spending
 
 if TYPE_CHECKING:
@@ -143,9 +144,7 @@ class ActiveRun:
                 await self._succeed()
                 return
             except Exception as error:
-                failure = as_failure(error)
-            outside = {"step": None, "code": failure.code, "message": self.masked(failure.message)}
-            self.error = self.scope.error or outside | {"attempts": 1, "output": None}
+                self.error = self.scope.error or self._outside_any_step(as_failure(error))
             self.journal.add(entries.FAILED, self.error)
         if self.flow.on_failure:
             self.current = Scope(
@@ -158,6 +157,10 @@ class ActiveRun:
         if self.copies:
             await self.copies.finish()
         self._end("failed", RunError(self.error["step"], self.error["code"], self.error["message"]))
+
+    def _outside_any_step(self, failure: Failure) -> dict[str, Any]:
+        message = self.masked(failure.message)
+        return {"step": None, "code": failure.code, "message": message, "attempts": 1, "output": None}
 
     async def _succeed(self) -> None:
         if self.journal.row.status == "queued":
@@ -192,8 +195,9 @@ class ActiveRun:
         self.journal.add(entries.ADMITTED, self.state)
 
     def _end(self, status: RunStatus, error: RunError | None = None) -> None:
-        self.journal.row = self.journal.row._replace(
-            status=status, owner=None, wake_at=None, ended_at=self.clock.now(), error=to_json(error) if error else None
+        row, reason = self.journal.row, to_json(error) if error else None
+        self.journal.row = RunRow(
+            row.id, row.flow, row.digest, row.parent, row.created_at, status, None, None, self.clock.now(), reason
         )
 
     async def _stop(self) -> None:
@@ -205,6 +209,10 @@ class ActiveRun:
             self._end("cancelled")
         else:
             self.journal.row = self.journal.row._replace(owner=None)
+
+    def untie(self) -> None:
+        """Once it has stopped, its values go with the last reference to it. The collector counts objects, not bytes."""
+        self.scope.run = self.current.run = weakref.proxy(self)
 
     def give_up(self, failure: Failure) -> Unsaved:
         """What to raise when the store has failed the run: nothing more is committed, so it can be resumed."""
@@ -283,7 +291,7 @@ class ActiveRun:
 
     def deadlines(self) -> list[Deadline]:
         """Those in force, in child runs too."""
-        return [deadline for run in {scope.run for scope in self.scopes()} for deadline in run._deadlines]
+        return [deadline for scope in self.scopes() if scope.outer is None for deadline in scope.run._deadlines]
 
     def rest(self) -> None:
         """Every step that has not ended is waiting."""

@@ -85,9 +85,9 @@ class Hooks:
             "query": parse_fields(scope["query_string"]) if scope["query_string"] else {},
             "body": await parse_body(body, headers),
         }
-        once = _once(
-            f"{webhook.method} {webhook.path}", _dedupe_value(webhook, trigger) or headers.get("idempotency-key")
-        )
+        del body  # It may be large, and the reply slow.
+        key = _dedupe_value(webhook, trigger) or headers.get("idempotency-key")
+        once = _once(f"{webhook.method} {webhook.path}", key) if key else None
         if hook.replies:
             return await submit_and_wait(self._service, hook.flow, trigger, once, webhook.reply_timeout, receive)
         return accepted_reply((await self._service.submit(hook.flow, trigger, once=once)).run_id)

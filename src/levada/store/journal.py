@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+import weakref
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +54,8 @@ class Journal:
         self._stored = None if position is None else row
         self._position = -1 if position is None else position
         self._waiters: list[asyncio.Future[None]] = []
-        self._encode = codec.encoder(self._extend)
+        # Not a bound method: in a cycle, the journal and its buffers would stay until the collector came.
+        self._encode = codec.encoder(partial(Journal._extend, weakref.proxy(self)))
         self._met_lazy = False
         self._repeats: Repeats | None = None
         if committer.uploads:
@@ -63,7 +66,7 @@ class Journal:
         """Add an entry, and tell whether it holds a table. Raises `Failure` if it holds what is no value."""
         self._met_lazy = False
         try:
-            self.unsaved += self._encode(list(entry))
+            self.unsaved += self._encode([*entry])
         except ValueError:
             raise Failure("the value is nested too deeply, or holds itself", "limit_exceeded") from None
         return self._met_lazy
@@ -120,9 +123,8 @@ class Journal:
     def take(self) -> "Taken":
         self._position += 1
         new_flow = None if self._stored and self._stored.digest == self.row.digest else self._flow
-        change = Change(
-            self.row, self._stored, new_flow, self._position, self.mask.seal(bytes(self.unsaved)), self.state, self.once
-        )
+        written = self.mask.seal(bytes(self.unsaved)) if self.mask.secrets else bytes(self.unsaved)
+        change = Change(self.row, self._stored, new_flow, self._position, written, self.state, self.once)
         waiters, self._waiters, self._stored, self.state = self._waiters, [], self.row, {}
         self.unsaved.clear()
         return self, change, waiters
