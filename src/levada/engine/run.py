@@ -247,6 +247,9 @@ class ActiveRun:
     async def breathe(self) -> None:
         """Let other runs have a turn, and keep the journal from piling up in memory."""
         await (self.journal.commit() if len(self.journal.unsaved) > MOST_UNSAVED_BYTES else asyncio.sleep(0))
+        self.put_off_breath()
+
+    def put_off_breath(self) -> None:
         self.breathe_at = self.clock.now() + BREATH_SECONDS
 
     def announce(self) -> None:

@@ -181,6 +181,8 @@ class StepRun(StepContext):
         if self.is_writing:
             self.is_writing = False
             journal.flush()
+            # Others had their turn as it waited. A breath now would commit its end apart from the next write's start.
+            self.run.put_off_breath()
 
     def halt(self) -> None:
         if self.halted:
