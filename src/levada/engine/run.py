@@ -300,7 +300,8 @@ class ActiveRun:
         """Every step that has not ended is waiting."""
         timers = [parked.until for parked in self.parked() if parked.until is not None]
         wake_at = min(timers + [deadline.when for deadline in self.deadlines()], default=None)
-        self.journal.row = self.journal.row._replace(status="waiting", wake_at=wake_at)
+        questions = sum(parked.question is not None for parked in self.parked())
+        self.journal.row = self.journal.row._replace(status="waiting", wake_at=wake_at, questions=questions)
         self.announce()
 
     @cached_property
