@@ -21,7 +21,7 @@ _TOKEN = re.compile(
       (?P<unit> \s+ (?:YEAR|QUARTER|MONTH|WEEK|DAY|HOUR|MINUTE|(?:MILLI|MICRO)?SECOND) S? \b )?
     | (?P<members> \bIN \s* (?: \( \s* \0 \s* \) | \0 ) )
     | (?P<value> \0 )
-    | (?P<end> ; (?= (?: \s | ; | --[^\n]*+ )* \Z ) )
+    | (?P<end> ; (?= (?: \s | ; | --[^\n]*+ | (?> /\*(?!!) .*? \*/ ) )* \Z ) )
     """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )

@@ -230,3 +230,26 @@ def test_writers_of_one_new_file_take_turns(sql, run_flow):
     run_flow(json.dumps({"steps": dict.fromkeys("abcdef", save)}), [{"n": 1}] * 100).raise_for_status()
 
     assert sql("SELECT count(*) FROM t") == [(600,)]
+
+
+@pytest.mark.parametrize(("declared", "code"), [("INTEGER", "007"), ("REAL", "+351912345678"), ("NUMERIC", "-01.5")])
+def test_a_code_is_refused_by_a_column_of_numbers(sql, write, declared, code):
+    sql(f"CREATE TABLE t (v {declared})")
+    write([{"v": "0"}, {"v": "0.5"}, {"v": "70"}]).raise_for_status()
+
+    assert "leading zero or plus" in write([{"v": code}]).error.message
+    assert sql("SELECT * FROM t") == [(0,), (0.5,), (70,)]
+
+
+@pytest.mark.parametrize("declared", ["TEXT", "TIMESTAMPTZ"])
+def test_an_incremental_read_goes_by_the_instant_whatever_the_offset(sql, read, declared):
+    def new_after(*rows):
+        sql(*(f"INSERT INTO t VALUES {row}" for row in rows))
+        return [row["n"] for row in read("SELECT * FROM t; /* all */", incremental="at").output]
+
+    sql(f"CREATE TABLE t (n, at {declared})")
+    assert new_after((1, "2026-01-02 00:10:00+00:00"), (2, "2026-01-02 00:30:00+00:00")) == [1, 2]
+    assert new_after((3, "2026-01-01T19:30:00-05:00"), (4, "2026-01-02T10:00:00+09:00")) == [3, 4]
+    assert new_after((5, "2026-01-02 01:00:00.000001Z")) == [5]
+    assert new_after((6, "2026-01-02 02:00:00+00:00")) == [6]
+    assert new_after((7, "2026-01-02 02:00:00+00:00")) == [7]

@@ -31,16 +31,17 @@ _START_AGAIN = "`levada state reset` starts again from the first row"
 
 
 class Cursor:
-    def __init__(self, context: Context, column: str) -> None:
+    def __init__(self, context: Context, column: str, rank: Callable[[Any], Any] = lambda value: value) -> None:
+        """`rank` gives what a value of the column is ordered by."""
         kept = context.kept or {"column": column, "since": None, "seen": []}
         if kept["column"] != column:
             message = f'"incremental" is "{column}", but earlier runs went by "{kept["column"]}"'
             raise Failure(f"{message}; {_START_AGAIN}", "invalid_config")
         self.column = column
-        self.since: Any = kept["since"]
+        self.since: Any = rank(kept["since"])
         """The greatest value that a successful run has read; None at first."""
         self._seen: Sequence[bytes] = kept["seen"]
-        self._context = context
+        self._context, self._rank = context, rank
 
     @property
     def floor(self) -> Any:
@@ -70,7 +71,7 @@ class Cursor:
                 may_repeat = self.since is not None and (is_text or value <= self.since)
                 may_come_again = is_text or value == greatest
                 if may_repeat or may_come_again:
-                    fingerprint = _fingerprint(row)
+                    fingerprint = _fingerprint(self._ranked(row))
                     if may_repeat and (take(fingerprint) or (isinstance(self.since, float) and value < self.since)):
                         repeats.add(position)
                     if may_come_again:
@@ -82,7 +83,11 @@ class Cursor:
     def _field(self, row: Record) -> Any:
         if self.column not in row:
             raise NoSuchColumn(self.column, list(row))
-        return row[self.column]
+        return self._rank(row[self.column])
+
+    def _ranked(self, row: Record) -> Record:
+        """The same time may come as text in one run, and as a time in the next."""
+        return {**row, self.column: self._rank(row[self.column])} if self.column in row else row
 
     def _greatest(self, rows: Numbered, value_of: Callable[[Record], Any]) -> Any:
         greatest = None

@@ -171,3 +171,10 @@ def test_text_and_numbers_that_fit_a_column_of_another_type_are_taken(mariadb, w
     write([{"id": 0, "n": "7", "at": "2026-01-02T03:00:00.000+01:00", "d": 0.1, "s": True}]).raise_for_status()
 
     assert mariadb.execute("SELECT * FROM t") == [(0, 7, datetime(2026, 1, 2, 2), Decimal("0.10"), "true")]
+
+
+@pytest.mark.parametrize("column", ["INT", "DECIMAL(5,2)", "DOUBLE", "FLOAT"])
+def test_a_code_is_refused_by_a_column_of_numbers(mariadb, write, column):
+    mariadb.execute(f"CREATE TABLE t (v {column}) ENGINE = InnoDB")
+
+    assert "leading zero or plus" in write([{"v": "007"}]).error.message

@@ -265,3 +265,28 @@ def test_plain_columns_which_go_in_binary_come_back_equal(shop):
     assert "binary" in shop("SELECT sent FROM copy LIMIT 1")[0][0]
     shop("ALTER TABLE copy DROP sent")
     assert shop("(TABLE source EXCEPT ALL TABLE copy) UNION ALL (TABLE copy EXCEPT ALL TABLE source)") == []
+
+
+@pytest.mark.parametrize(
+    ("column", "kept", "changed", "said"),
+    [
+        ("integer", "70", "007", "leading zero"),
+        ("numeric", "0.5", "+351912345678", "leading zero"),
+        ("interval(0)", "1.5 days", "1500 milliseconds", "would make PT2S"),
+        ("interval day", "2 days", "2 days 3 hours", "would make P2D"),
+        ("interval", "PT0.000001S", "PT0.0000001S", "6 digits"),
+        ("name", "n" * 63, "é" * 32, "after byte 63"),
+        ('"char"', "\\351", "ab", "after byte 1"),
+    ],
+)
+@pytest.mark.parametrize("mode", ["insert", "upsert"])
+def test_text_that_its_column_would_alter_is_refused(shop, column, kept, changed, said, mode):
+    shop(f"CREATE TABLE items (id int PRIMARY KEY, v {column})")
+    shop.write([{"id": 1, "v": kept}, {"id": 2, "v": None}], mode=mode).raise_for_status()
+
+    assert said in shop.write([{"id": 3, "v": changed}], mode=mode).error.message
+    assert shop(f"SELECT id, v = '{kept}' FROM items ORDER BY id") == [(1, True), (2, None)]
+
+
+def test_a_query_may_end_in_a_semicolon_and_comments(shop):
+    assert shop.rows("SELECT ';' AS v; /* one; */ -- two\n/* three */") == [{"v": ";"}]

@@ -1,5 +1,6 @@
-"""What the dialects share whose clients bind Python values, a row at a time: MySQL and SQLite."""
+"""Fitting values to columns, chiefly where the client binds Python values a row at a time: MySQL and SQLite."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -9,6 +10,10 @@ import pyarrow.compute as pc
 from levada.data.cells import to_values
 from levada.data.values import describe
 from levada.node import Failure
+
+CODE = r"^\s*(\+\d|-?0\d)\d*(\.\d*)?\s*$"
+"""Text such as 007 or +351912345678, which a column of numbers would take, less its first characters."""
+CODE_ADVICE = 'it would lose its leading zero or plus; use a column of text, or "to_number" of data_normalizer'
 
 
 class Target(NamedTuple):
@@ -46,6 +51,12 @@ def _column(array: Any, name: str, target: Target, before: int) -> list[Any]:
             column = f"a column of type {target.type}" if target.type else "the column"
             raise Failure(f"{where}, which {column} cannot keep: {error}") from None
     return values
+
+
+def unless_code(value: Any) -> Any:
+    if isinstance(value, str) and re.match(CODE, value):
+        raise ValueError(CODE_ADVICE)
+    return value
 
 
 def is_text(array: Any) -> bool:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from levada.data.columns import identifier
-from levada.node import Failure, Rows
+from levada.node import Failure, Filled, Rows
 from levada.nodes._sql_text import Sql
 
 if TYPE_CHECKING:
@@ -32,6 +32,14 @@ class Database(ABC):
 
     def quote(self, name: str) -> str:
         return identifier(name)
+
+    def rank(self, value: Any) -> Any:
+        """What `incremental` orders a value of its column by."""
+        return value
+
+    def at_least(self, column: str, rank: Any) -> list[str | Filled]:
+        """The condition that the quoted column's value has that rank or a greater one."""
+        return [f"{column} >= ", Filled(rank, False)]
 
 
 class Connection(ABC):

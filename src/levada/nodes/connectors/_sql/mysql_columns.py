@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from levada.data.arrow import column_of
 from levada.data.values import as_text, parse_number, to_json
-from levada.nodes.connectors._sql.binding import Target, is_finite, is_text
+from levada.nodes.connectors._sql.binding import Target, is_finite, is_text, unless_code
 
 _KEY_CHARACTERS = 720
 """InnoDB's keys have up to 3,072 bytes. This leaves room for the key's other columns."""
@@ -110,7 +110,7 @@ def _member(declared: str, value: Any) -> str | bytes:
 
 
 def _integer(value: Any) -> Any:
-    number = bound(parse_number(value) if isinstance(value, str) else value)
+    number = bound(parse_number(unless_code(value)) if isinstance(value, str) else value)
     if not isinstance(number, int | float | Decimal) or number != int(number):
         raise ValueError("it is not a whole number")
     return bound(int(number))
@@ -123,12 +123,16 @@ def _year(value: Any) -> Any:
 
 
 def _decimal(value: Any) -> Any:
-    return bound(Decimal(repr(value)) if isinstance(value, float) else value)
+    return bound(Decimal(repr(value)) if isinstance(value, float) else unless_code(value))
+
+
+def _double(value: Any) -> Any:
+    return bound(unless_code(value))
 
 
 def _float(value: Any) -> Any:
     """The shortest spelling of the greatest FLOAT is a little more than it, and out of range until it is rounded."""
-    return _FLOAT.unpack(_FLOAT.pack(bound(value)))[0] if isinstance(value, float) else bound(value)
+    return _FLOAT.unpack(_FLOAT.pack(bound(value)))[0] if isinstance(value, float) else _double(value)
 
 
 def _moment(digits: int, value: Any) -> Any:
@@ -144,7 +148,7 @@ def _moment(digits: int, value: Any) -> Any:
 _TAKING: dict[str, tuple[Callable[[Any], Any], Callable[[Any], bool]]] = {
     "date": (partial(_moment, 0), lambda array: array.type == pa.date32()),
     "decimal": (_decimal, _is_decimal),
-    "double": (bound, is_finite),
+    "double": (_double, is_finite),
     "float": (_float, lambda _: False),
     "year": (_year, lambda _: False),
 }

@@ -93,15 +93,18 @@ class PostgresDestination(Session, Destination):
         self.client.execute(f"TRUNCATE {_qualified(table)}")
 
     def insert(self, table: Name, rows: pa.RecordBatchReader) -> None:
-        self._copy(_qualified(table), rows)
+        target, columns = _qualified(table), _listed(rows.schema.names)
+        if not any(self._slots[name].is_narrow_interval for name in rows.schema.names):
+            self._copy(target, rows)
+            return
+        self._stage(target, rows)
+        self.client.execute(
+            f"INSERT INTO {target} ({columns}) OVERRIDING SYSTEM VALUE SELECT {columns} FROM {_STAGE} ORDER BY {_PLACE}"
+        )
 
     def upsert(self, table: Name, rows: pa.RecordBatchReader, key: list[str]) -> None:
         target, columns, keys = _qualified(table), _listed(rows.schema.names), _listed(key)
-        self.client.execute(
-            f"CREATE TEMPORARY TABLE {_STAGE} ON COMMIT DROP AS SELECT {columns} FROM {target} WITH NO DATA;"
-            f"ALTER TABLE {_STAGE} ADD {_PLACE} bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000)"
-        )
-        self._copy(_STAGE, rows)
+        self._stage(target, rows)
         changed = [identifier(name) for name in rows.schema.names if name not in key]
         action = "UPDATE SET " + ", ".join(f"{name} = excluded.{name}" for name in changed) if changed else "NOTHING"
         try:
@@ -136,6 +139,25 @@ class PostgresDestination(Session, Destination):
             self.client.execute(_END_OWNER, [str(transaction % 2**32)])
             time.sleep(_POLL_SECONDS)
             current_work().checkpoint()
+
+    def _stage(self, target: str, rows: pa.RecordBatchReader) -> None:
+        """Only the server can tell what a narrow interval would make of a text, so it gets the text first."""
+        names = rows.schema.names
+        narrow = [name for name in names if self._slots[name].is_narrow_interval]
+        columns = ", ".join(identifier(name) + "::text" * (name in narrow) for name in names)
+        self.client.execute(
+            f"CREATE TEMPORARY TABLE {_STAGE} ON COMMIT DROP AS SELECT {columns} FROM {target} WITH NO DATA;"
+            f"ALTER TABLE {_STAGE} ADD {_PLACE} bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000)"
+        )
+        self._copy(_STAGE, rows)
+        for name in narrow:
+            column = identifier(name)
+            kept = f"pg_catalog.interval_in({column}::cstring, 0, {self._slots[name].modifier})"
+            changed = f"SELECT {column}, {kept}::text FROM {_STAGE} WHERE {column}::interval <> {kept} LIMIT 1"
+            for given, made in self.client.execute(changed):
+                advice = "give its units and round it first, or widen the column"
+                raise Failure(f'the column "{name}" would make {made} of {given}; {advice}')
+            self.client.execute(f"ALTER TABLE {_STAGE} ALTER {column} TYPE interval USING {column}::interval")
 
     def _copy(self, target: str, rows: pa.RecordBatchReader) -> None:
         names = rows.schema.names

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from levada.data.cells import to_values
 from levada.data.values import as_text, to_json
 from levada.node import Failure
+from levada.nodes.connectors._sql.binding import CODE, CODE_ADVICE
 
 DECLARED_PREFIX = "postgresql:"
 
@@ -21,6 +22,7 @@ _YEAR_NOT_FIRST = re.compile(r"\s*\d\d?[-/.]\d\d?[-/.]\d")
 _INTEGERS = ("int2", "int4", "int8")
 _FRACTIONS = ("numeric", "float4", "float8")
 _MICROSECONDS = 6
+_MOST_BYTES = {"name": 63, "char": 1}
 
 
 class Slot(NamedTuple):
@@ -38,7 +40,12 @@ class Slot(NamedTuple):
             return (((self.modifier - 4) & 0x7FF) ^ 1024) - 1024
         if self.type in _TIMES:
             return _MICROSECONDS if self.modifier < 0 else self.modifier
-        return None
+        return _MICROSECONDS if self.type == "interval" else None
+
+    @property
+    def is_narrow_interval(self) -> bool:
+        """Such as `interval(0)` or `interval day`."""
+        return self.type == "interval" and self.modifier >= 0 and not self.is_array
 
 
 def literal(value: Any, slot: Slot) -> str | None:
@@ -90,6 +97,10 @@ def for_csv(array: Any, slot: Slot, name: str) -> Any:
         array = array.view(pa.timestamp(kind.unit))
     if slot.type in ("time", "timetz") and not slot.is_array and not pa.types.is_time(kind):
         _check_time_of_day(array.cast(pa.large_string()), slot, name)
+    if slot.type in (*_INTEGERS, *_FRACTIONS) and array.type in (pa.string(), pa.large_string()):
+        _check_no_code(array, name)
+    if slot.type in _MOST_BYTES and not slot.is_array:
+        _check_length(array.cast(pa.large_string()), _MOST_BYTES[slot.type], name)
     if not slot.is_array and _may_be_finer(array.type, slot):
         _check_kept_whole(array.cast(pa.large_string()), slot, name)
     return array
@@ -115,6 +126,19 @@ def _may_be_finer(kind: Any, slot: Slot) -> bool:
     if pa.types.is_decimal(kind) or pa.types.is_integer(kind):
         return bool(getattr(kind, "scale", 0) > slot.scale)
     return getattr(kind, "unit", None) != "us" or slot.scale < _MICROSECONDS
+
+
+def _check_no_code(texts: Any, name: str) -> None:
+    if found := texts.filter(pc.match_substring_regex(texts, CODE))[:1].to_pylist():
+        raise Failure(f'the column "{name}" holds numbers, so it cannot keep "{found[0][:40]}": {CODE_ADVICE}')
+
+
+def _check_length(texts: Any, most: int, name: str) -> None:
+    """The server would cut the text short. A `"char"` past ASCII is one byte that is spelt in octal."""
+    lengths: Any = pc.binary_length(pc.replace_substring_regex(texts, r"^\\[0-3][0-7]{2}$", "?"))
+    if found := texts.filter(pc.greater(lengths, pa.scalar(most, pa.int64())))[:1].to_pylist():
+        advice = "shorten it, or use a column of text"
+        raise Failure(f'the column "{name}" would cut "{found[0][:70]}" short, after byte {most}; {advice}')
 
 
 def _check_time_of_day(texts: Any, slot: Slot, name: str) -> None:

@@ -50,12 +50,12 @@ def refuse_limited(query: Sql) -> None:
         raise Failure(f'cannot have both "incremental" and a LIMIT on the query: {reason}', "invalid_config")
 
 
-def from_cursor(query: Sql, column: str, since: Any) -> Sql:
-    """The rows from `since` on. Those with a null there come too, to be refused and not lost. `column` is quoted."""
+def from_cursor(query: Sql, column: str, condition: list[str | Filled]) -> Sql:
+    """The rows that meet the condition. Those with a null in the quoted `column` come too, to be refused, not lost."""
     *pieces, last = query.pieces
     pieces.append(_END.sub("", last) if isinstance(last, str) else last)
-    where = f"\n) AS incremental WHERE {column} IS NULL OR {column} >= "
-    return Sql(["SELECT * FROM (", *pieces, where, Filled(since, False)])
+    where = f"\n) AS incremental WHERE {column} IS NULL OR "
+    return Sql(["SELECT * FROM (", *pieces, where, *condition])
 
 
 def _refilled(text: str, filled: Iterator[Filled]) -> list[str | Filled]:

@@ -51,9 +51,10 @@ class SqlReader(Node):
         if not self.incremental:
             return self._read(database, query, context)
         refuse_limited(query)
-        cursor = Cursor(context, self.incremental)
+        cursor = Cursor(context, self.incremental, database.rank)
         if cursor.since is not None:
-            query = from_cursor(query, database.quote(self.incremental), cursor.floor)
+            column = database.quote(self.incremental)
+            query = from_cursor(query, column, database.at_least(column, cursor.floor))
         return cursor.advance(self._read(database, query, context))
 
     def _read(self, database: Database, query: Sql, context: Context) -> Rows:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,13 @@ import pyarrow as pa
 
 from levada.data.disk import disk_failure
 from levada.data.work import current_work
-from levada.node import Failure, Record, Rows
+from levada.node import Failure, Filled, Record, Rows
 from levada.nodes._sql_text import Sql
 from levada.nodes.connectors._sql import receipts
 from levada.nodes.connectors._sql.binding import cascade_refusal, columns_of, quote
 from levada.nodes.connectors._sql.dialect import Connection, Database, Destination, Layout, Name, Source
 from levada.nodes.connectors._sql.forms import Formless, Shape, Tuples
-from levada.nodes.connectors._sql.sqlite_types import declared_for, forms_of, stored, target_of
+from levada.nodes.connectors._sql.sqlite_types import declared_for, forms_of, instant, stored, target_of
 
 LOCK_SECONDS = 600
 MOST_LISTED_ROWS = 100_000
@@ -71,6 +72,20 @@ class Sqlite(Database):
 
     def quote(self, name: str) -> str:
         return quote(name)
+
+    def rank(self, value: Any) -> Any:
+        return instant(value)
+
+    def at_least(self, column: str, rank: Any) -> list[str | Filled]:
+        """As text, times of different zones or spellings are out of order. The day before lets an index serve."""
+        if not isinstance(rank, datetime):
+            return super().at_least(column, rank)
+        eve = date.fromordinal(max(1, rank.toordinal() - 1))
+        return [*super().at_least(column, eve), f" AND NOT _levada_is_before({column}, ", Filled(rank, False), ")"]
+
+
+def _is_before(value: Any, since: str) -> bool:
+    return isinstance(moment := instant(value), datetime) and moment < datetime.fromisoformat(since)
 
 
 def _kind_of(error: sqlite3.Error) -> int:
@@ -126,6 +141,7 @@ class SqliteSource(_File, Source):
         # Opened only for reading, it could not undo what a writer left half done when it was killed.
         file = self._open("rw")
         try:
+            file.create_function("_levada_is_before", 2, _is_before, deterministic=True)
             declared = self._declared_types(query)
             self._execute("PRAGMA query_only = ON")
             file.set_authorizer(_permit)

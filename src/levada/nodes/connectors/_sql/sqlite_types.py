@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import partial
@@ -15,13 +16,14 @@ from levada.data.arrow import column_of
 from levada.data.cells import to_values
 from levada.data.columns import MAX_DECIMAL_DIGITS
 from levada.data.values import as_text, from_json, parse_number, to_json
-from levada.nodes.connectors._sql.binding import Target, is_finite, is_text
+from levada.nodes.connectors._sql.binding import Target, is_finite, is_text, unless_code
 from levada.nodes.connectors._sql.forms import BOOLEAN, BYTES, INTEGER, NOTHING, NUMBER, TEXT, Form, form
 
 _PAST_THE_END = 99
 _SURE_DIGITS = 15
 """A float keeps any number of so many."""
 _DECIMAL = re.compile(r"(?:DECIMAL|NUMERIC)\w*\s*\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\)")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d|\Z)")
 _AFFINITIES = {"INT": "INTEGER", "CHAR|CLOB|TEXT": "TEXT", "BLOB|^$|^ANY$": "BLOB", "REAL|FLOA|DOUB": "REAL"}
 """By the first of these that is found in its declared type, SQLite decides what a column converts values to."""
 _DECLARED = {
@@ -53,6 +55,16 @@ def stored(value: Any) -> Any:
         case date() | time():
             return str(value)
     return to_json(value)
+
+
+def instant(value: Any) -> Any:
+    """A date or a time, or ISO 8601 text for one, as a time in UTC. Any other value is itself."""
+    text = str(value) if isinstance(value, date) else value
+    if isinstance(text, str) and _MOMENT.match(text):
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(text)
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return value
 
 
 def declared_for(field: "pa.Field[Any]", sample: Any) -> str:
@@ -94,7 +106,7 @@ def _as_text(value: Any) -> Any:
 
 
 def _as_number(affinity: str, value: Any) -> Any:
-    kept = stored(value)
+    kept = stored(unless_code(value))
     if isinstance(kept, str) and (number := parse_number(kept)) is not None:
         kept = stored(number)
         if isinstance(kept, str):
