@@ -1,4 +1,4 @@
-"""What `pip install levada` gets. The other tests run from the checkout, where no file can be missing."""
+"""What a wheel holds. The other tests run from the checkout, where no file can be missing."""
 
 import os
 import re

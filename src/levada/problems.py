@@ -1,5 +1,6 @@
 """The two ways that things go wrong: a `Problem` is found before a run, a `Failure` ends a step."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -88,13 +89,20 @@ def suggest(name: str, choices: Iterable[object], what: str = "choices") -> str:
     return f"the {what} are {listing(known)}" if known else f"there are no {what}"
 
 
+def install_command(extra: str) -> str:
+    """It names this interpreter: a pip that does not have Levada would fetch whatever bears its name on PyPI."""
+    import shlex
+
+    return f'{shlex.quote(sys.executable)} -m pip install "levada[{extra}]"'
+
+
 def require(extra: str, *modules: str) -> None:
     """Fail as `missing_dependency` unless the libraries of an optional extra are installed. Imports none of them."""
     from importlib.util import find_spec
 
     for module in modules:
         if find_spec(module) is None:
-            raise Failure(f'needs {module}, which comes with `pip install "levada[{extra}]"`', "missing_dependency")
+            raise Failure(f"needs {module}, which comes with `{install_command(extra)}`", "missing_dependency")
 
 
 def listing(names: Sequence[object], most: int = 20) -> str:

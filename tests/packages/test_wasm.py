@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -139,6 +140,14 @@ def why(run):
 
 def test_a_module_sends_what_it_received(step, wasm):
     assert output(step(wasm(module(ECHO)), "olá")) == "olá"
+
+
+def test_without_the_extra_a_step_gives_the_command_that_installs_it_beside_levada(step, wasm, monkeypatch):
+    package = wasm(module(ECHO))
+    monkeypatch.setitem(sys.modules, "wasmtime", None)
+    message = why(step(package))
+    assert sys.executable in message
+    assert '-m pip install "levada[wasm]"' in message
 
 
 def test_each_step_starts_with_fresh_memory(step, wasm):

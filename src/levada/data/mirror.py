@@ -19,8 +19,12 @@ if TYPE_CHECKING:
     from levada.data.remote_folder import RemoteFolder
 
 CACHE = "artifact-cache"
-_EXTRAS = {"s3": ("s3", "botocore"), "gs": ("gcs", "google"), "az": ("azure", "azure")}
-"""By scheme: the extra that it needs, and that extra's own library."""
+_EXTRAS = {
+    "s3": ("s3", "botocore"),
+    "gs": ("gcs", "requests", "google", "google.auth"),
+    "az": ("azure", "azure", "azure.identity"),
+}
+"""By scheme: the extra that it needs, and that extra's own libraries."""
 
 
 def cache_root(home: Path, url: str) -> Path:
@@ -74,9 +78,9 @@ class Mirror(NamedTuple):
 
 
 def require_libraries(url: str) -> None:
-    extra, library = _EXTRAS[url.partition(":")[0]]
+    extra, *libraries = _EXTRAS[url.partition(":")[0]]
     try:
-        require(extra, "obstore", library)
+        require(extra, "obstore", *libraries)
     except Failure as failure:
         raise Failure(f"LEVADA_ARTIFACTS_URL {failure.message}", failure.code) from None
 

@@ -24,7 +24,7 @@ from levada.packages.module import Event, Setup, Wire
 from levada.packages.outlets import Written
 from levada.packages.package import Package, from_content
 from levada.packages.specs import PortSpec
-from levada.problems import Failure
+from levada.problems import Failure, require
 from levada.workers import Log
 
 TAGS = "levada.tags"
@@ -117,6 +117,8 @@ def _setup(package: Package, node_id: str, settings: dict[str, Any]) -> tuple[Se
     spec, own = package.nodes[node_id], dict(settings)
     limits = own.pop("limits", None) or {}
     runtime, file = package.module_of(spec)
+    if runtime == "wasm":
+        require("wasm", "wasmtime")
     inputs = tuple(Wire(port.name, port.format) for port in spec.inputs_for(settings))
     outputs = tuple(Wire(port.name, port.format) for port in spec.outputs_for(settings))
     return Setup(runtime, package.unpacked(), file, node_id, inputs, outputs, package.cache, **limits), own

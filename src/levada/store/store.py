@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from levada.problems import Failure
+from levada.problems import Failure, install_command
 from levada.store.database import Database
 from levada.store.history import History
 from levada.store.marks import Marks
@@ -67,6 +67,6 @@ def _postgres(url: str, owner: str) -> Database:
     try:
         from levada.store.postgres import Postgres
     except ImportError:
-        message = "LEVADA_DATABASE_URL needs psycopg; install it with `pip install 'levada[postgres]'`"
+        message = f"LEVADA_DATABASE_URL needs psycopg, which comes with `{install_command('postgres')}`"
         raise Failure(message, "store_error") from None
     return Postgres(url, owner)
