@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import operator
+import os
 import pickle
 import pkgutil
 import time
@@ -20,6 +21,7 @@ from dask.utils import parse_timedelta
 from levada.cluster.failures import WorkerLost, mismatch, unavailable, versions
 from levada.cluster.hosting import Order
 from levada.cluster.modules import is_on_path, modules_of
+from levada.cluster.prints import opening
 from levada.problems import Failure
 from levada.workers import Log
 
@@ -92,7 +94,8 @@ class Connection:
             if digest not in self._sent:
                 await self.client.set_metadata(["levada", self.client.id, digest], archive)
                 self._sent.add(digest)
-        return Order(f"levada-{uuid.uuid4().hex}", self.client.id, folder, digest, is_on_path(folder), once)
+        key = f"levada-{uuid.uuid4().hex}"
+        return Order(key, self.client.id, folder, digest, is_on_path(folder), once, prints_key=os.urandom(32))
 
     async def make(self, call: bytes, folder: str, log: Log, once: bool) -> bytes:
         """Gives the packed answer."""
@@ -122,7 +125,7 @@ class Connection:
                 await tickets
                 await tickets.put(True)
                 may_have_begun.set()
-            with self.listening(order.key, log):
+            with self.listening(order.key, opening(order.prints_key, log)):
                 answer = await self.task(_HOST, order.key, versions(), pickle.dumps(tuple(order)), call)
             if answer is None:
                 raise WorkerLost

@@ -6,7 +6,7 @@ import uuid
 from typing import Any
 
 from levada.cluster.failures import mismatch, versions
-from levada.cluster.hosting import Order, process_for, watched
+from levada.cluster.hosting import Order, log_for, process_for, watched
 from levada.data.work import Cancelled, Work, current_work
 from levada.problems import Failure
 from levada.workers import Log, Worker
@@ -48,9 +48,7 @@ def hold(expected: str, order: bytes) -> bytes | None:
 
 
 def _hold(dask_worker: Any, order: Order) -> None:
-    def log(line: str) -> None:
-        dask_worker.log_event(order.client, [order.key, line])
-
+    log = log_for(dask_worker, order)
     with process_for(dask_worker, order, log) as process:
         name = uuid.uuid4().hex
         held = _held[name] = _Held(process, log)

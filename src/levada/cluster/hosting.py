@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from levada.cluster.failures import mismatch, versions
 from levada.cluster.modules import unpack_into
+from levada.cluster.prints import sealing
 from levada.data.work import Cancelled, Work
 from levada.problems import Failure
 from levada.workers import Log, Worker, lease_blocking
@@ -32,6 +33,7 @@ class Order(NamedTuple):
     is_on_path: bool
     once: bool
     """If so, a queue that is named by the key holds one ticket."""
+    prints_key: bytes
 
 
 def host(expected: str, order: bytes, call: bytes) -> bytes | None:
@@ -52,13 +54,17 @@ def host(expected: str, order: bytes, call: bytes) -> bytes | None:
 
 
 def _make(dask_worker: Any, order: Order, call: bytes) -> bytes | None:
-    log = bounded(lambda line: dask_worker.log_event(order.client, [order.key, line]))
+    log = bounded(log_for(dask_worker, order))
     with process_for(dask_worker, order, log) as process:
         if order.once and not _ask(dask_worker, dask_worker.scheduler.queue_get, name=order.key, batch=True):
             return None
         process.submit(answer_whole, call)
         answered: bytes = process.result()
         return answered
+
+
+def log_for(dask_worker: Any, order: Order) -> Log:
+    return sealing(order.prints_key, lambda line: dask_worker.log_event(order.client, [order.key, line]))
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from typing import Any
 
 from levada.cluster.calls import Cluster, Folder, Handle
 from levada.cluster.failures import WorkerLost, versions
+from levada.cluster.prints import opening
 from levada.problems import Failure
 from levada.workers import Log
 from levada.workers.messages import LENGTH, pack
@@ -100,9 +101,10 @@ class Lease:
         connection = self._connection
         order = await connection.order(self._folder)
         self._address = _least_leased(await connection.running_workers())
+        log = opening(order.prints_key, self._log)
         _leases_on[self._address] += 1
         try:
-            with connection.listening(order.key, self._log), connection.listening(f"{order.key} held", self._hear_name):
+            with connection.listening(order.key, log), connection.listening(f"{order.key} held", self._hear_name):
                 return await self._task("hold", order.key, versions(), pickle.dumps(tuple(order)))
         finally:
             _leases_on.subtract([self._address])
