@@ -2,6 +2,7 @@
 
 import levada
 from levada.sdk.engines import current_store
+from levada.store.listing import newest_runs
 
 
 def post(path, keys="", body="{}"):
@@ -12,7 +13,7 @@ def post(path, keys="", body="{}"):
 
 def stored_runs():
     """Oldest first."""
-    return [levada.get_run(row.id) for row, _ in reversed(current_store().runs.newest(100))]
+    return [levada.get_run(row.id) for row, _ in reversed(newest_runs(current_store(), 100))]
 
 
 def first_run():

@@ -13,6 +13,7 @@ import pytest
 import levada
 from levada import Flow, Invalid, nodes
 from levada.sdk.engines import current_store
+from levada.store.listing import newest_runs
 
 COLUMNS = {"n": [1, 2, None], "word": ["a", "b", "c"]}
 
@@ -66,7 +67,7 @@ def test_an_interrupt_inside_a_running_loop_cancels_the_run():
     loop.run_until_complete(cell())
     loop.close()
 
-    assert [row.status for row, _ in current_store().runs.newest(5)] == ["cancelled"]
+    assert [row.status for row, _ in newest_runs(current_store(), 5)] == ["cancelled"]
 
 
 def test_a_flow_and_a_run_draw_themselves_with_text_as_text():

@@ -4,6 +4,7 @@ import pytest
 from in_process import DAY, on_a_loop, serving, until
 
 from levada.server.service import Overloaded
+from levada.store.listing import newest_runs
 
 COUNT = """
     state: {n: {initial: 0, next: "{{ state.n + 1 }}"}}
@@ -66,7 +67,7 @@ async def test_past_the_limit_on_a_backlog_nothing_is_stored(tmp_path, monkeypat
         await asyncio.gather(service.start("a"), service.start("b"))
         with pytest.raises(Overloaded):
             await service.start("c")
-        assert len(service.store.runs.newest(9)) == 2
+        assert len(newest_runs(service.store, 9)) == 2
 
 
 @on_a_loop

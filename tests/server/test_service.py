@@ -7,6 +7,7 @@ from in_process import on_a_loop, serving, until
 from levada.engine.recovery import Resumption
 from levada.problems import Invalid
 from levada.server.service import Overloaded, Unavailable
+from levada.store.listing import newest_runs
 
 ECHO = 'steps: {}\noutput: "{{ trigger }}"'
 WRITE = 'steps: {write: {type: probe, config: {name: "{{ trigger }}", writes: true}}}'
@@ -26,7 +27,7 @@ async def test_input_that_does_not_fit_starts_nothing(tmp_path):
     async with serving(tmp_path, "input: {type: object}\nsteps: {}") as service:
         with pytest.raises(Invalid, match="does not fit"):
             await service.start(7)
-        assert not service.store.runs.newest(1)
+        assert not newest_runs(service.store, 1)
 
 
 @pytest.mark.parametrize("limit", ["", "concurrency: 1\n"])

@@ -22,6 +22,7 @@ from levada.data.work import Work, current_work
 from levada.problems import Failure
 from levada.sdk.engines import current_engine, current_store
 from levada.store import state
+from levada.store.listing import newest_runs
 from levada.store.pruning import prune
 
 SECRET = "hunter2-correct-horse"
@@ -112,7 +113,7 @@ def test_a_run_resumes_in_an_empty_home_and_is_then_pruned(postgres_store, store
 def test_a_run_from_before_the_setting_keeps_its_files(unused_bucket, run_flow, write_flow, cli, monkeypatch, home):
     assert cli("run", write_flow(ROWS)).returncode == 0
     monkeypatch.setenv("LEVADA_ARTIFACTS_URL", f"s3://{unused_bucket.name}")
-    [(row, _)] = current_store().runs.newest(5)
+    [(row, _)] = newest_runs(current_store(), 5)
     assert list(levada.get_run(row.id).output) == [{"n": 1}, {"n": 2}, {"n": 3}]
     prune(current_store(), 0)
     assert list(home.glob("runs/*")) == []

@@ -10,6 +10,7 @@ import pytest
 import levada
 from levada.node import Context, Node
 from levada.sdk.engines import current_store
+from levada.store.listing import newest_runs
 from levada.store.store import Store, default_url
 
 pytestmark = pytest.mark.usefixtures("either_store")
@@ -105,7 +106,7 @@ def test_processes_can_open_a_new_store_at_the_same_moment(write_flow):
     command = [sys.executable, "-m", "levada", "run", write_flow("steps: {a: {type: noop}}")]
     processes = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(6)]
     assert [process.wait() for process in processes] == [0] * 6
-    assert len(current_store().runs.newest(10)) == 6
+    assert len(newest_runs(current_store(), 10)) == 6
 
 
 def test_a_store_from_a_newer_version_is_refused(home, either_store):

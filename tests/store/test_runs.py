@@ -6,6 +6,7 @@ import pytest
 
 import levada
 from levada.sdk.engines import current_store
+from levada.store.listing import newest_runs, runs_that_may_ask
 from levada.store.runs import Change, RunRow, first_id_at
 from levada.store.store import Store, default_url
 
@@ -21,7 +22,7 @@ def add(moment, status="succeeded", once=None):
 
 
 def newest(most=10, **filters):
-    return [row for row, _ in current_store().runs.newest(most, **filters)]
+    return [row for row, _ in newest_runs(current_store(), most, **filters)]
 
 
 def test_a_row_comes_back_as_it_was():
@@ -103,9 +104,12 @@ def test_runs_known_to_ask_nobody_are_passed_over_in_the_search_for_questions():
     runs.release(asking)
     runs.release(silent)
     found = [running.id, uncounted.id, asking.id]
-    assert [row.id for row in runs.may_ask(9, None, oldest_first=True)] == found
-    assert [row.id for row in runs.may_ask(1, running.id, oldest_first=True)] == [uncounted.id]
-    assert [row.id for row in runs.may_ask(9, asking.id, oldest_first=False)] == [uncounted.id, running.id]
+    assert [row.id for row in runs_that_may_ask(current_store(), 9, None, oldest_first=True)] == found
+    assert [row.id for row in runs_that_may_ask(current_store(), 1, running.id, oldest_first=True)] == [uncounted.id]
+    assert [row.id for row in runs_that_may_ask(current_store(), 9, asking.id, oldest_first=False)] == [
+        uncounted.id,
+        running.id,
+    ]
 
 
 def test_runs_claimed_together_are_each_handed_out_once_or_given_up():

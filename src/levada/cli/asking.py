@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, suppress
 
 import click
 
-from levada.cli.output import plain
+from levada.data.controls import plain
 from levada.data.values import parse_boolean
 from levada.engine import control
 from levada.engine.context import Parked

@@ -10,6 +10,7 @@ from typing import Any
 import click
 import msgspec
 
+from levada.data.controls import plain
 from levada.data.lazy import Lazy, holds_lazy
 from levada.data.values import as_text, json_pieces, to_json_bytes
 
@@ -67,14 +68,6 @@ def print_columns(rows: Sequence[Sequence[object]]) -> None:
     for position, row in enumerate(cells):
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         click.secho(line.rstrip(), bold=position == 0)
-
-
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
-
-
-def plain(text: object) -> str:
-    """Text from data, without the characters that would steer a terminal."""
-    return str(text).translate(_CONTROLS)
 
 
 def local_time(moment: datetime | None) -> str:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from levada.cli.output import duration, local_time, plain, print_json, print_value, stdout_kept_clean
+from levada.cli.output import duration, local_time, print_json, print_value, stdout_kept_clean
+from levada.data.controls import plain
 from levada.engine.result import Run
 from levada.engine.shown import as_object, shown_output
 from levada.flow.load import load_file, split_python

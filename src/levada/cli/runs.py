@@ -6,8 +6,9 @@ from typing import get_args
 
 import click
 
-from levada.cli.output import duration, json_option, local_time, plain, print_columns, print_json, print_value
+from levada.cli.output import duration, json_option, local_time, print_columns, print_json, print_value
 from levada.cli.report import headline, print_questions
+from levada.data.controls import plain
 from levada.engine import control
 from levada.engine.result import Run
 from levada.engine.shown import as_object, shown_output
@@ -15,6 +16,7 @@ from levada.problems import Invalid
 from levada.sdk.engines import current_store
 from levada.store import pruning
 from levada.store.history import StepRecord
+from levada.store.listing import newest_runs
 from levada.store.runs import RunStatus
 
 CANCEL_PATIENCE_SECONDS = 10
@@ -32,7 +34,7 @@ def runs() -> None:
 @json_option
 def list_runs(flow: str | None, status: str | None, limit: int, as_json: bool) -> None:
     """List runs, newest first."""
-    found = [Run(row, name) for row, name in current_store().runs.newest(limit + 1, flow, status)]
+    found = [Run(row, name) for row, name in newest_runs(current_store(), limit + 1, flow, status)]
     shown = found[:limit]
     if as_json:
         fields = ("flow", "status", "started_at", "ended_at", "resumes_at", "error")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from levada.cli.output import cluster_option, plain
+from levada.cli.output import cluster_option
+from levada.data.controls import plain
 
 _AS_REACHED = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

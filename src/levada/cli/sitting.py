@@ -8,7 +8,8 @@ from contextlib import ExitStack
 
 import click
 
-from levada.cli.output import plain, stdout_kept_clean
+from levada.cli.output import stdout_kept_clean
+from levada.data.controls import plain
 from levada.engine.engine import Engine
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun

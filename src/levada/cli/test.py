@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from levada.cli.output import json_option, plain, print_json, stdout_kept_clean
+from levada.cli.output import json_option, print_json, stdout_kept_clean
+from levada.data.controls import plain
 from levada.problems import Invalid
 from levada.testing import Case, flow_tests
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MAX_DELAY_SECONDS = 30
 JITTER = 0.2
-_VALUES = frozenset({dict, list, str, int, float, bool, bytes, type(None)})
+_NEVER_TABLES = frozenset({dict, list, str, int, float, bool, bytes, type(None)})
 
 
 async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
@@ -42,7 +42,7 @@ async def attempt(step: "StepRun", call: Call) -> dict[str, Any]:
     else:
         result = await step.in_thread(partial(node.run, **call.arguments))
     outputs = dict(result) if type(result) is Outputs else {"out": result}
-    if not step.tables and _VALUES.issuperset(map(type, outputs.values())):
+    if not step.tables and _NEVER_TABLES.issuperset(map(type, outputs.values())):
         return outputs
     if keeping := keep_tables(step, outputs):
         await step.in_thread(keeping)
@@ -68,7 +68,7 @@ async def _call_users_node(step: "StepRun", call: Call) -> Any:
     else:
         result = run() if declaration.quick and call.is_small else await step.in_thread(run)
     ports = result if type(result) is Outputs else {"out": result}
-    if _VALUES.issuperset(map(type, ports.values())):
+    if _NEVER_TABLES.issuperset(map(type, ports.values())):
         return result
     from levada.workers.results import as_result
 

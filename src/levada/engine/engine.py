@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from levada.data.values import from_json
 from levada.engine.admission import Queues
 from levada.engine.clock import Clock
+from levada.engine.course import drive
 from levada.engine.fencing import Fence
 from levada.engine.recovery import Resumption, outdated, settled, stored_flow
 from levada.engine.run import ActiveRun
@@ -151,7 +152,7 @@ class Engine:
         return run
 
     def _launch(self, run: ActiveRun) -> ActiveRun:
-        run.task = self.loop.create_task(run.drive())
+        run.task = self.loop.create_task(drive(run))
         run.task.add_done_callback(lambda _: self._drop(run))
         self.active[run.id] = run
         if not self._ticking:

@@ -1,32 +1,26 @@
-"""A run that this process is carrying out."""
+"""A run that this process is carrying out: what its steps share, and how it is steered. `course.py` drives it."""
 
 import asyncio
 import contextvars
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from levada.data.values import to_json
-from levada.engine.acknowledging import acknowledge
 from levada.engine.context import Parked
-from levada.engine.control import cancel_children
 from levada.engine.copies import Copies
-from levada.engine.failures import as_failure
 from levada.engine.recovery import Resumption
-from levada.engine.result import Question, Run, RunError
+from levada.engine.result import Question, Run
 from levada.engine.scope import Scope
-from levada.engine.state import current_state, next_state
-from levada.flow.model import CheckedFlow, kept_by
+from levada.flow.model import CheckedFlow
 from levada.node import Level
 from levada.node.context import Reply
 from levada.problems import Failure
 from levada.store import entries
 from levada.store.history import Finished, History, LogLine, StepRecord, StepStatus
 from levada.store.journal import Journal, Unsaved
-from levada.store.runs import RunRow, RunStatus
 from levada.store.spending import Spending
 
 if TYPE_CHECKING:
@@ -113,102 +107,6 @@ class ActiveRun:
         if is_lazy:
             self.lazy_names = frozenset({"trigger"})
         self.scope = self.current = Scope(self, self.flow.graph, "", {"trigger": input})
-
-    async def drive(self) -> Run:
-        # This commit happens when the run first pauses, so a run that never does needs only the one at its end.
-        self.journal.flush()
-        try:
-            try:
-                await self._go()
-            except asyncio.CancelledError:
-                await self._stop()
-            if self.was_resumed and self.journal.row.ended_at:
-                # It may have ended before its steps got to the children that they had. The commit reports a bad store.
-                with suppress(Failure):
-                    cancel_children(self.engine.store, self.id)
-            await self.journal.commit()
-            if self.stored_keeps:
-                await acknowledge(self, self.stored_keeps)
-        except Unsaved as unsaved:
-            self._end("failed", RunError(None, unsaved.failure.code, unsaved.failure.message))
-        if self.copies:
-            self.copies.abandon()
-        steps = self.statuses()
-        return Run(self.journal.row, self.flow.name, self.output, steps, self.questions, self.mask, self.spending)
-
-    async def _go(self) -> None:
-        if self.error:
-            self.scope.restore()
-        else:
-            try:
-                await self._succeed()
-                return
-            except Exception as error:
-                self.error = self.scope.error or self._outside_any_step(as_failure(error))
-            self.journal.add(entries.FAILED, self.error)
-        if self.flow.on_failure:
-            self.current = Scope(
-                self, self.flow.on_failure, f"on_failure.{len(self.reopenings)}.", {"trigger": self.error}
-            )
-            try:
-                await self.current.go()
-            except Failure as failure:
-                self.log(f"on_failure.{failure.step}", failure.message, "error")
-        if self.copies:
-            await self.copies.finish()
-        self._end("failed", RunError(self.error["step"], self.error["code"], self.error["message"]))
-
-    def _outside_any_step(self, failure: Failure) -> dict[str, Any]:
-        message = self.masked(failure.message)
-        return {"step": None, "code": failure.code, "message": message, "attempts": 1, "output": None}
-
-    async def _succeed(self) -> None:
-        if self.journal.row.status == "queued":
-            await self._take_turn()
-        if self.flow.keys.timeout is None:
-            output = await self.scope.go()
-        else:
-            start = max(self.journal.row.created_at, self.reopened_at)
-            async with self.deadline(start, self.flow.keys.timeout, "the run", is_durable=True):
-                output = await self.scope.go()
-        if self.copies:
-            await self.copies.finish()
-        state = await next_state(self) if self.flow.keeps_state else {}
-        self.journal.add(entries.FINISHED, output)
-        self.output, self.journal.state = output, state
-        if self.keeps:
-            self.stored_keeps = {step: kept for step, kept in self.keeps.items() if kept_by(step) in state}
-        self._end("succeeded")
-
-    async def _take_turn(self) -> None:
-        ancestor = self.parent
-        while ancestor and ancestor.flow.key != self.flow.key:
-            ancestor = ancestor.parent
-        # A flow that calls itself would wait for the place that it holds.
-        if self.flow.most_runs and not ancestor:
-            await self.engine.queues.wait_for_turn(self, self.flow.most_runs)
-        self.journal.row = self.journal.row._replace(status="running")
-        if self.flow.keeps_state:
-            stored = current_state(self)
-            self.engine.store.state.tidy(self.flow.key, stored)
-            self.state = stored | self.state
-        self.journal.add(entries.ADMITTED, self.state)
-
-    def _end(self, status: RunStatus, error: RunError | None = None) -> None:
-        row, reason = self.journal.row, to_json(error) if error else None
-        self.journal.row = RunRow(
-            row.id, row.flow, row.digest, row.parent, row.created_at, status, None, None, self.clock.now(), reason
-        )
-
-    async def _stop(self) -> None:
-        """Only a wish to cancel ends a run. An event loop that is closing leaves it to be resumed."""
-        if self.copies and self.leaving:
-            with suppress(asyncio.CancelledError):
-                await self.copies.finish()
-        if (self.cancelled or self.halted) and not self.leaving:
-            self._end("cancelled")
-        else:
-            self.journal.row = self.journal.row._replace(owner=None)
 
     def untie(self) -> None:
         """Once it has stopped, its values go with the last reference to it. The collector counts objects, not bytes."""

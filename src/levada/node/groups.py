@@ -16,7 +16,7 @@ import msgspec
 
 from levada.data.yaml import Trail
 from levada.expressions import Environment, Expression, Template
-from levada.node import shapes
+from levada.node import code_shapes, shapes
 from levada.node.ports import Data
 from levada.node.reading import BAD, Fault, Pending, Reading, Shape, name_of, unfit
 from levada.node.setting_types import Assembled, Sees, TextForm, Traced, Verbatim
@@ -108,6 +108,41 @@ class Group(Shape):
         return schema | ({"oneOf": [{"required": [key]} for key in self.one_of]} if self.one_of else {})
 
 
+class Either(Shape):
+    def __init__(self, members: list[Shape], nullable: bool) -> None:
+        self.members = members
+        self.nullable = nullable
+        self.takes_templates = all(member.takes_templates for member in members)
+        self.own_names = members[0].own_names
+        self.expected = " or ".join(dict.fromkeys(member.expected for member in members))
+
+    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
+        if value is None and self.nullable:
+            return None
+        if len(self.members) == 1:
+            return self.members[0].read(value, trail, reading)
+        for member in self.members:
+            if member.suits(value):
+                return member.read(value, trail, reading)
+        for member in self.members:
+            trial = Reading(reading.folder, written=reading.written, templates=False)
+            if (result := member.read(value, trail, trial)) is not BAD:
+                return result
+        return shapes.misfit(self, value, trail, reading)
+
+    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
+        if isinstance(self.members[0], code_shapes.Unfilled):
+            return self.members[0].filler(template, trail, folder)
+        assembly = next((member for member in self.members if isinstance(member, code_shapes.Assembly)), None)
+        if assembly and (len(self.members) == 1 or not template.whole):
+            return assembly.filler(template, trail, folder)
+        return super().filler(template, trail, folder)
+
+    def schema(self) -> dict[str, Any]:
+        options = [member.schema() for member in self.members]
+        return options[0] if len(options) == 1 else {"anyOf": options}
+
+
 class Variants(Shape):
     """One of several groups, each declared with `tag_field="kind", tag="..."`, as that key says."""
 
@@ -177,7 +212,7 @@ def shape_of(annotation: Any) -> Shape:
     kind, *marks = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
     shape = _bare_shape(kind, marks)
     if _mark(marks, Traced):
-        return shapes.Tracing(shape)
+        return code_shapes.Tracing(shape)
     for mark in marks:
         if isinstance(mark, msgspec.Meta) and mark.extra_json_schema:
             shape = Noted(shape, mark.extra_json_schema)
@@ -191,7 +226,7 @@ def _bare_shape(kind: Any, marks: list[Any]) -> Shape:
         members = [shape_of(member) for member in arguments if member not in (NoneType, msgspec.UnsetType)]
         if len(members) > 1 and all(isinstance(member, Group) and member.tag for member in members):
             return Variants([member for member in members if isinstance(member, Group)])
-        return shapes.Either(members, nullable=NoneType in arguments)
+        return Either(members, nullable=NoneType in arguments)
     if origin is Literal:
         return shapes.Choice(arguments)
     if origin is list:
@@ -199,18 +234,18 @@ def _bare_shape(kind: Any, marks: list[Any]) -> Shape:
     if origin is dict:
         return shapes.MappingOf(shape_of(arguments[1] if arguments else Any))
     if _mark(marks, Verbatim):
-        return shapes.Source()
+        return code_shapes.Source()
     if kind in shapes.SCALAR_TYPES:
         return shapes.Scalar(kind, _mark(marks, msgspec.Meta))
     sees = _mark(marks, Sees) or Sees(())
     if isinstance(kind, type) and issubclass(kind, Expression):
-        return shapes.Formula(kind, sees.names)
+        return code_shapes.Formula(kind, sees.names)
     if kind is Template:
-        return shapes.Unfilled(sees.names)
+        return code_shapes.Unfilled(sees.names)
     if kind is Any and sees.names:
-        return shapes.UnfilledWithin(sees.names)
+        return code_shapes.UnfilledWithin(sees.names)
     if isinstance(kind, type) and issubclass(kind, Assembled):
-        return shapes.Assembly(kind)
+        return code_shapes.Assembly(kind)
     if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
         return group_of(kind)
     raise TypeError(f"a setting cannot have the type {kind}")

@@ -1,4 +1,4 @@
-"""The shape of each type that a setting can have. One annotation gives both the check and the JSON Schema."""
+"""The shapes of settings that are plain data. One annotation gives both the check and the JSON Schema."""
 
 import math
 from collections.abc import Callable
@@ -13,10 +13,9 @@ import msgspec
 from levada.data.lazy import Lazy, loaded
 from levada.data.values import as_text, describe, parse_boolean, parse_number
 from levada.data.yaml import Trail
-from levada.expressions import Environment, Expression, ExpressionError, Template
-from levada.node.functions import Function
-from levada.node.reading import BAD, Fault, Pending, Reading, Shape, Use, fill, name_of, pieces_of, read_data, unfit
-from levada.node.setting_types import Assembled, Filled, FromData, TextForm
+from levada.expressions import Environment, Template
+from levada.node.reading import BAD, Pending, Reading, Shape, fill, name_of
+from levada.node.setting_types import TextForm
 from levada.problems import listing, suggest
 
 _SCALARS: dict[type, tuple[str, dict[str, Any]]] = {
@@ -42,10 +41,6 @@ _BOUNDS = {
 
 def misfit(shape: Shape, value: Any, trail: Trail, reading: Reading, hint: str | None = None) -> Any:
     return reading.fault(trail, f"needs {name_of(trail)} to be {shape.expected}, not {describe(value)}", hint)
-
-
-def _names(shape: Shape) -> dict[str, Any]:
-    return {"x-names": list(shape.own_names)} if shape.own_names else {}
 
 
 class Scalar(Shape):
@@ -133,36 +128,6 @@ class Anything(Shape):
         return {}
 
 
-class Tracing(Anything):
-    """A structure in which what is written and what templates give are kept apart. `outer` describes the whole."""
-
-    def __init__(self, outer: Shape) -> None:
-        super().__init__(loads_tables=True)
-        self.outer = outer
-        self.expected = outer.expected
-
-    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
-        if not self.outer.suits(value):
-            return misfit(self, value, trail, reading)
-        parts = self if type(self.outer) is Anything else Tracing(Anything(loads_tables=True))
-        result = Anything.read(parts, value, trail, reading)
-        return result if reading.written else FromData(result, [Filled(result, False)])
-
-    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
-        def trace(env: Environment) -> FromData:
-            pieces = pieces_of(template, env)
-            value = template.combine([piece.value for piece in pieces if isinstance(piece, Filled)])
-            return FromData(read_data(self.outer, value, trail, folder), pieces)
-
-        return trace
-
-    def suits(self, value: Any) -> bool:
-        return self.outer.suits(value)
-
-    def schema(self) -> dict[str, Any]:
-        return self.outer.schema()
-
-
 class ListOf(Shape):
     expected = "a list"
 
@@ -203,41 +168,6 @@ class MappingOf(Shape):
         return {"type": "object", "additionalProperties": self.item.schema()}
 
 
-class Either(Shape):
-    def __init__(self, members: list[Shape], nullable: bool) -> None:
-        self.members = members
-        self.nullable = nullable
-        self.takes_templates = all(member.takes_templates for member in members)
-        self.own_names = members[0].own_names
-        self.expected = " or ".join(dict.fromkeys(member.expected for member in members))
-
-    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
-        if value is None and self.nullable:
-            return None
-        if len(self.members) == 1:
-            return self.members[0].read(value, trail, reading)
-        for member in self.members:
-            if member.suits(value):
-                return member.read(value, trail, reading)
-        for member in self.members:
-            trial = Reading(reading.folder, written=reading.written, templates=False)
-            if (result := member.read(value, trail, trial)) is not BAD:
-                return result
-        return misfit(self, value, trail, reading)
-
-    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
-        if isinstance(self.members[0], Unfilled):
-            return self.members[0].filler(template, trail, folder)
-        assembly = next((member for member in self.members if isinstance(member, Assembly)), None)
-        if assembly and (len(self.members) == 1 or not template.whole):
-            return assembly.filler(template, trail, folder)
-        return super().filler(template, trail, folder)
-
-    def schema(self) -> dict[str, Any]:
-        options = [member.schema() for member in self.members]
-        return options[0] if len(options) == 1 else {"anyOf": options}
-
-
 class Textual(Shape):
     """A type that may also be written as text: a duration, or names with commas between."""
 
@@ -257,117 +187,6 @@ class Textual(Shape):
 
     def schema(self) -> dict[str, Any]:
         return {"anyOf": [self.inner.schema(), {"type": "string"}]}
-
-
-class Formula(Shape):
-    """A bare expression, or a function."""
-
-    expected = "an expression"
-    takes_templates = False
-
-    def __init__(self, kind: type[Expression], own_names: tuple[str, ...]) -> None:
-        self.kind = kind
-        self.own_names = own_names
-
-    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
-        if not reading.written:
-            return reading.fault(trail, f"takes the expression {name_of(trail)} only from the flow, never from data")
-        if not (isinstance(value, str | int | float) or callable(value)):
-            return misfit(self, value, trail, reading, "put it in quotes")
-        source = "" if callable(value) else as_text(value)
-        if source.lstrip().startswith("{{"):
-            return reading.fault(trail, f"needs {name_of(trail)} to be a bare expression", "leave out the {{ }}")
-        try:
-            expression = Function(value) if callable(value) else self.kind(source)
-        except ExpressionError as error:
-            return reading.bad_expression(error, source, trail)
-        reading.uses.append(Use(trail, expression, self.own_names))
-        return expression
-
-    def suits(self, value: Any) -> bool:
-        return isinstance(value, str) or callable(value)
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": ["string", "boolean", "number"], "format": "expression"} | _names(self)
-
-
-class Unfilled(Shape):
-    """Text whose templates the node fills itself, with names of its own."""
-
-    expected = "text"
-
-    def __init__(self, own_names: tuple[str, ...]) -> None:
-        self.own_names = own_names
-
-    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
-        return Template(value.replace("{{", "\\{{")) if self.suits(value) else misfit(self, value, trail, reading)
-
-    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
-        return lambda _: template
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": "string", "x-language": "template"} | _names(self)
-
-
-class UnfilledWithin(Anything):
-    """Any value, whose templates, at any depth, the node fills itself."""
-
-    def __init__(self, own_names: tuple[str, ...]) -> None:
-        super().__init__(loads_tables=True)
-        self.own_names = own_names
-
-    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
-        return lambda _: template
-
-    def schema(self) -> dict[str, Any]:
-        return _names(self)
-
-
-class Source(Shape):
-    """Code: text, or from Python the function, class or instance itself."""
-
-    expected = "code"
-    takes_templates = False
-
-    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
-        if not reading.written:
-            return reading.fault(trail, f"takes the code {name_of(trail)} only from the flow, never from data")
-        return value if self.suits(value) else misfit(self, value, trail, reading)
-
-    def suits(self, value: Any) -> bool:
-        return not isinstance(value, int | float | Decimal | list | dict | None)
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": "string", "format": "code"}
-
-
-class Assembly(Shape):
-    """Text in which what is written and what templates give are kept apart."""
-
-    expected = "text"
-
-    def __init__(self, kind: type[Assembled]) -> None:
-        self.kind = kind
-
-    def read(self, value: Any, trail: Trail, reading: Reading) -> Any:
-        if not isinstance(value, str | Path) and type(value) is not int:
-            return misfit(self, value, trail, reading)
-        try:
-            return self.kind.assemble([str(value) if reading.written else Filled(value, False)], reading.folder)
-        except ValueError as error:
-            return reading.fault(trail, f"has a fault in {name_of(trail)}: it {error}")
-
-    def filler(self, template: Template, trail: Trail, folder: Path) -> Callable[[Environment], Any]:
-        def assemble(env: Environment) -> Assembled:
-            try:
-                return self.kind.assemble(pieces_of(template, env), folder)
-            except ValueError as error:
-                raise unfit(Fault(trail, f"has a fault in {name_of(trail)}: it {error}")) from None
-
-        return assemble
-
-    def schema(self) -> dict[str, Any]:
-        return {"type": "string"} | ({"x-language": self.kind.language} if self.kind.language else {})
 
 
 def gather(parts: dict[str, Any]) -> Any:

@@ -6,6 +6,7 @@ import sys
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from levada.data.controls import plain_line
 from levada.data.values import as_text, to_json
 from levada.engine.result import Run
 from levada.engine.run import ActiveRun
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from levada.server.service import Service
 
 LEVELS = {"debug": logging.DEBUG, "info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
 
 _log = logging.getLogger("levada.runs")
 
@@ -66,4 +66,4 @@ class _Text(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         facts = "".join(f" {name}={as_text(fact)}" for name, fact in getattr(record, "facts", {}).items())
         line = f"{self.formatTime(record, '%H:%M:%S')} {record.levelname.lower()} {record.message}{facts}"
-        return line.translate(_CONTROLS)
+        return plain_line(line)

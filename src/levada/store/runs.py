@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
-from heapq import nlargest
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -25,10 +24,9 @@ LARGEST_INLINE_BYTES = 1_000_000
 """Entries past this size go to a file of the run's."""
 
 _IDS_AT_A_TIME = 500
-_PAST_EVERY_ID = "~"
-_COLUMNS = "id, flow, digest, parent, created_at, status, owner, wake_at, ended_at, error, questions"
+COLUMNS = "id, flow, digest, parent, created_at, status, owner, wake_at, ended_at, error, questions"
 _INSERT_FLOW = "INSERT INTO flows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-_INSERT_RUN = f"INSERT INTO runs ({_COLUMNS}, once) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+_INSERT_RUN = f"INSERT INTO runs ({COLUMNS}, once) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 _UPDATE_IF_OWNED = (
     "UPDATE runs SET digest = ?, status = ?, owner = ?, wake_at = ?, ended_at = ?, error = ?, questions = ? "
     "WHERE id = ? AND owner = ?"
@@ -36,24 +34,10 @@ _UPDATE_IF_OWNED = (
 _APPEND = "INSERT INTO journal VALUES (?, ?, ?, ?)"
 _APPEND_IF_OWNED = "INSERT INTO journal SELECT id, ?, ?, ? FROM runs WHERE id = ? AND owner = ?"
 _DROP_SIGNALS = "DELETE FROM signals WHERE run = ?"
-_CLAIM = f"UPDATE runs SET owner = ? WHERE id = ? AND status = ? AND coalesce(owner, '') = ? RETURNING {_COLUMNS}"
-_OPEN_OF_FLOW = f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND ended_at IS NULL"
+_CLAIM = f"UPDATE runs SET owner = ? WHERE id = ? AND status = ? AND coalesce(owner, '') = ? RETURNING {COLUMNS}"
+_OPEN_OF_FLOW = f"SELECT {COLUMNS} FROM runs WHERE flow = ? AND ended_at IS NULL"
 _STARTED_OTHERS = f"{_OPEN_OF_FLOW} AND status IN ('running', 'waiting') AND id != ? LIMIT ?"
 _QUEUED_BEFORE = f"{_OPEN_OF_FLOW} AND status = 'queued' AND id < ? ORDER BY id LIMIT ?"
-_INDEXED_WHERE = {
-    **dict.fromkeys(("queued", "running"), "ended_at IS NULL"),
-    "waiting": "status = 'waiting'",
-    **dict.fromkeys(("failed", "cancelled"), "status IN ('failed', 'cancelled')"),
-}
-"""By status: the condition of the partial index that has its runs, which a query must repeat to use it."""
-_MAY_ASK = ("status = 'running' AND ended_at IS NULL", "status = 'waiting' AND coalesce(questions, 1) > 0")
-# A range of pairs, as only the index of digests can serve that.
-_LAST_OF_EACH_VERSION = """
-    SELECT coalesce((
-        SELECT id FROM runs WHERE runs.digest >= flows.digest AND (runs.digest, id) < (flows.digest, ?)
-        ORDER BY runs.digest DESC, id DESC LIMIT 1
-    ), ''), digest FROM flows WHERE name = ?
-"""
 _PAGE_OF_JOURNAL = (
     "SELECT position, entries, file FROM journal WHERE run = ? AND position > ? ORDER BY position LIMIT 20"
 )
@@ -251,7 +235,7 @@ class Runs:
         return self._database.write(admit)
 
     def unended(self) -> list[RunRow]:
-        rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE ended_at IS NULL")
+        rows = self._database.read(f"SELECT {COLUMNS} FROM runs WHERE ended_at IS NULL")
         return sorted(RunRow(*row) for row in rows)
 
     def root_of(self, row: RunRow) -> RunRow:
@@ -260,66 +244,20 @@ class Runs:
         return self.root_of(parent) if parent and parent.status != "succeeded" else row
 
     def children(self, run_id: str) -> list[RunRow]:
-        return [RunRow(*row) for row in self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE parent = ?", run_id)]
+        return [RunRow(*row) for row in self._database.read(f"SELECT {COLUMNS} FROM runs WHERE parent = ?", run_id)]
 
     def find(self, run_id: str) -> RunRow | None:
-        rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE id = ?", run_id)
+        rows = self._database.read(f"SELECT {COLUMNS} FROM runs WHERE id = ?", run_id)
         return RunRow(*rows[0]) if rows else None
 
     def find_once(self, flow: str, once: str) -> RunRow | None:
-        rows = self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE flow = ? AND once = ?", flow, _short(once))
+        rows = self._database.read(f"SELECT {COLUMNS} FROM runs WHERE flow = ? AND once = ?", flow, _short(once))
         return RunRow(*rows[0]) if rows else None
 
     def get(self, run_id: str) -> RunRow:
         if row := self.find(run_id):
             return row
         raise Invalid(f'there is no run "{run_id}"; `levada runs list` shows them')
-
-    def newest(
-        self,
-        most: int,
-        flow_name: str | None = None,
-        status: str | None = None,
-        before: str | None = None,
-        since: float | None = None,
-        until: float | None = None,
-    ) -> list[tuple[RunRow, str]]:
-        """Runs, each with the name of its flow. `before` is the last id of the previous page; `until` is excluded."""
-        ends = [before, None if until is None else first_id_at(max(0, until))]
-        tests = {
-            f"status = ? AND {_INDEXED_WHERE.get(status or '', 'true')}": status,
-            "id < ?": min(filter(None, ends), default=None),
-            "id >= ?": since and first_id_at(max(0, since)),
-        }
-        if not flow_name or status in _INDEXED_WHERE:
-            # The `||` keeps a planner from preferring the index of digests to the far smaller one of the status.
-            return self._newest(most, tests | {"digest || '' IN (SELECT digest FROM flows WHERE name = ?)": flow_name})
-        # Asked for all versions of a flow at once, a planner cannot tell a rare flow from a common one.
-        versions = self._database.read(_LAST_OF_EACH_VERSION, tests["id < ?"] or _PAST_EVERY_ID, flow_name)
-        found: list[tuple[RunRow, str]] = []
-        for last_id, digest in sorted(versions, reverse=True):
-            if not last_id or (len(found) == most and last_id < found[-1][0].id):
-                break
-            found = nlargest(most, found + self._newest(most, tests | {"digest = ?": digest}))
-        return found
-
-    def may_ask(self, most: int, past: str | None, oldest_first: bool) -> list[RunRow]:
-        """The runs that may have a step that waits for a person. `past` is the last id of the previous page."""
-        beyond, order, start = (">", "ASC", "") if oldest_first else ("<", "DESC", _PAST_EVERY_ID)
-        page = f"id {beyond} ? ORDER BY id {order} LIMIT ?"
-        # By id, as a run that comes to rest between the two queries is found by both.
-        rows = {
-            row[0]: RunRow(*row)
-            for test in _MAY_ASK
-            for row in self._database.read(f"SELECT {_COLUMNS} FROM runs WHERE {test} AND {page}", past or start, most)
-        }
-        return sorted(rows.values(), reverse=not oldest_first)[:most]
-
-    def _newest(self, most: int, tests: dict[str, Any]) -> list[tuple[RunRow, str]]:
-        filters = {test: value for test, value in tests.items() if value}
-        name = "(SELECT name FROM flows WHERE flows.digest = runs.digest)"
-        sql = f"SELECT {_COLUMNS}, {name} FROM runs WHERE {' AND '.join(filters) or 'true'} ORDER BY id DESC LIMIT ?"
-        return [(RunRow(*row[:-1]), row[-1]) for row in self._database.read(sql, *filters.values(), most)]
 
     def flow(self, digest: str) -> StoredFlow | None:
         rows = self._database.read("SELECT name, path, text, steps FROM flows WHERE digest = ?", digest)

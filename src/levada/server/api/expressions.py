@@ -21,6 +21,7 @@ from levada.server.api.runs import find_run
 from levada.server.drafts import Draft, lenient
 from levada.server.samples import NoSample, Sampled
 from levada.server.service import Service
+from levada.store.listing import newest_runs
 from levada.store.runs import RunRow
 
 routes = Routes()
@@ -113,7 +114,7 @@ def preview_expression(service: Service, body: Previewing) -> ExpressionPreview:
 def _sampled(service: Service, at: Standpoint) -> tuple[Sampled, RunRow | None]:
     flow = lenient(service, at.file, at.document)
     if at.run is None:
-        run = next((row for row, _ in service.store.runs.newest(1, flow.name)), None)
+        run = next((row for row, _ in newest_runs(service.store, 1, flow.name)), None)
     else:
         run = find_run(service, at.run)
     return Sampled(service.store, flow, run, at.path or "", at.names), run

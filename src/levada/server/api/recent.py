@@ -1,5 +1,6 @@
 """How every flow has fared lately, in one reply."""
 
+from functools import partial
 from typing import Annotated, TypedDict
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from levada.server.api.routes import Routes
 from levada.server.api.runs import RunSummary, summary
 from levada.server.service import Service
+from levada.store.listing import newest_runs
 
 routes = Routes()
 
@@ -20,5 +22,5 @@ class RecentRuns(TypedDict):
 @routes.add("GET", "/recent-runs")
 def list_recent_runs(service: Service) -> RecentRuns:
     """The last eight runs of each flow that is served."""
-    newest = service.store.runs.newest
+    newest = partial(newest_runs, service.store)
     return {"runs": {name: [summary(*run) for run in newest(RUNS_SHOWN, name)] for name in service.library.flows}}

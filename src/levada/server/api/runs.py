@@ -17,6 +17,7 @@ from levada.server.kept import shown_history
 from levada.server.replies import Refusal
 from levada.server.service import Service
 from levada.store.history import LogLine, Verdict
+from levada.store.listing import newest_runs, runs_that_may_ask
 from levada.store.runs import RunRow, RunStatus
 from levada.store.spending import Usage
 
@@ -97,7 +98,7 @@ def list_runs(
     before: Before | None = None,
 ) -> RunPage:
     """Runs, newest first."""
-    found = service.store.runs.newest(limit + 1, flow, status, before)
+    found = newest_runs(service.store, limit + 1, flow, status, before)
     shown = [summary(row, name) for row, name in found[:limit]]
     return {"runs": shown, "next": shown[-1]["run_id"] if len(found) > limit else None}
 
@@ -159,7 +160,7 @@ def list_approvals(
     A page covers `limit` runs that may be asking, so it may be empty and still have a `next`.
     """
     store = service.store
-    rows = store.runs.may_ask(limit + 1, before, oldest_first)
+    rows = runs_that_may_ask(store, limit + 1, before, oldest_first)
     page = rows[:limit]
     asked = [each for row in page for each in questions_of(Run.stored(store, row)) if each["run_id"] == row.id]
     return {"approvals": asked, "next": page[-1].id if len(rows) > limit else None}
