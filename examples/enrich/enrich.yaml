@@ -1,5 +1,6 @@
 # Look up each row of a file in an API, four at a time and at most five calls a second. Rows that fail go to a second
-# file, and the rest go on.
+# file, and the rest go on. After a crash, `levada resume` repeats only the last moment's calls. At this rate 50,000
+# rows take nearly three hours, so raise rate_limit and concurrency to what your API allows.
 # Needs an API of your own in place of api.example.com, and its token as the secret POSTCODE_TOKEN.
 description: Add the town to each customer
 
@@ -27,6 +28,7 @@ steps:
       drop_unmapped: true
       mappings:
         - {target: customer, expression: record.item.Customer}
+        - {target: postcode, expression: record.item.Postcode}
         - {target: town, expression: record.output}
   missed:
     type: column_mapper
@@ -35,10 +37,16 @@ steps:
       drop_unmapped: true
       mappings:
         - {target: customer, expression: record.item.Customer}
+        - {target: postcode, expression: record.item.Postcode}
         - {target: reason, expression: record.error.code}
+  some_found: # if every call fails, as with a wrong token, so does the run, and the last good file stays
+    type: data_quality
+    from: found
+    after: save_failures
+    config: {checks: [{kind: row_count, min: 1}]}
   save:
     type: file_writer
-    from: found
+    from: some_found
     config: {path: out/customers.csv}
   save_failures:
     type: file_writer
@@ -61,10 +69,10 @@ tests:
         each.lookup: {config: {url: "https://api.example.com/postcodes/20095"}}
         save:
           input:
-            - {customer: Harbour Bakery, town: Dresden}
-            - {customer: Riverside Books, town: Hamburg}
+            - {customer: Harbour Bakery, postcode: "01067", town: Dresden}
+            - {customer: Riverside Books, postcode: "20095", town: Hamburg}
         save_failures:
-          input: [{customer: Hilltop Cycles, reason: not_found}]
+          input: [{customer: Hilltop Cycles, postcode: "99999", reason: not_found}]
 
   - name: a call that is turned away is made again
     turns:
@@ -75,3 +83,8 @@ tests:
     expect:
       output: {total: 3, failed: 0}
       calls: {each.lookup: {times: 4}}
+
+  - name: a wrong token fails the run
+    fail: {each.lookup: {code: auth, retryable: false}}
+    mock: {save_failures: {rows: 3}}
+    expect: {error: {step: some_found}, steps: {save: pending, save_failures: succeeded}}

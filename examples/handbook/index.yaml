@@ -1,5 +1,6 @@
 # Index a folder of PDFs and Markdown, with no account and no server. Run it again when a document changes: passages
-# that the document no longer has are deleted. find.yaml and answer.yaml search the index.
+# that the document no longer has are deleted. After removing or renaming a document, delete out/index first.
+# find.yaml and answer.yaml search the index.
 # Needs levada[documents,embeddings,chroma]. The first run downloads a model of 90 MB.
 description: Index the staff handbook
 steps:

@@ -1,7 +1,11 @@
-# Ask an API for the tickets that are new since the last run, over all its pages. The state moves on only when a run
+# Every five minutes, ask an API for the tickets that are new, over all its pages. The state moves on only when a run
 # succeeds, so a failed run loses nothing.
-# Needs an API of your own in place of api.example.com, and the secrets DESK_TOKEN and CHAT_HOOK.
+# Needs an API of your own in place of api.example.com, and the secrets DESK_TOKEN and CHAT_HOOK: levada serve .
+name: polling
 description: Announce new support tickets
+
+triggers:
+  - schedule: {every: 5m}
 
 state:
   last_id:

@@ -103,6 +103,14 @@ def test_a_misspelt_column_does_not_pass(error_of, kind):
     assert error_of("data_quality", {"checks": checks}, kind([{"email": "a"}])).count('did you mean "email"') == 2
 
 
+@pytest.mark.parametrize(
+    ("bounds", "said"), [({"min": 0}, "at least 0"), ({"min": 0, "max": 1.5}, "at least 0 and at most 1.5")]
+)
+def test_a_value_out_of_range_is_told_with_the_bounds(error_of, kind, bounds, said):
+    checks = [{"kind": "range", "column": "a", **bounds}]
+    assert f"a value that is not {said} in 1 of 1" in error_of("data_quality", {"checks": checks}, kind([{"a": -1}]))
+
+
 def test_the_failure_carries_the_report(run_flow):
     run = run_flow(
         """

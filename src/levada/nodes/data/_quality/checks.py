@@ -174,7 +174,9 @@ class Range(_OfColumn, tag="range"):
         return self._formula(f"$ is null or ({' and '.join(sides)})", low=self.min, high=self.max)
 
     def fault(self) -> str:
-        return "a value that is not in the range"
+        bounds = {"at least": self.min, "at most": self.max}
+        wanted = " and ".join(f"{side} {as_text(bound)}" for side, bound in bounds.items() if bound is not None)
+        return f"a value that is not {wanted}"
 
 
 class Freshness(_OfColumn, tag="freshness"):
