@@ -174,7 +174,12 @@ def as_text(value: Any) -> str:
         return to_json(value)[1:-1]
     if isinstance(value, bool | dict | Sequence):
         return to_json(value.load() if isinstance(value, Lazy) else value)
-    return str(value)
+    try:
+        return str(value)
+    except ValueError:
+        if type(value) is not int:
+            raise
+        raise Failure("the number has too many digits to be written as text", "limit_exceeded") from None
 
 
 @lru_cache

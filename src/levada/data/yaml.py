@@ -67,8 +67,9 @@ class Document:
         self._values: dict[Trail, Any] = {}
         self._keys: dict[Trail, Any] = {}
         self._ends: dict[Trail, Any] = {}
-        self._anchors: dict[str, tuple[Any, int]] = {}
-        self._count = self._repeated = 0
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        """Each one's value, how many values that holds, and how many levels."""
+        self._count = self._repeated = self._deepest = 0
         try:
             self.value = self._documents(yaml.parse(text, Loader=yaml.CBaseLoader))
         except yaml.MarkedYAMLError as error:
@@ -82,6 +83,9 @@ class Document:
         except yaml.reader.ReaderError as error:
             line = text.encode()[: error.position].count(b"\n")
             raise Malformed(error.reason, Span(line, 0, line, 0)) from None
+        except UnicodeEncodeError as error:
+            line = text.count("\n", 0, error.start)
+            raise Malformed("the text holds half of a surrogate pair", Span(line, 0, line, 0)) from None
 
     def span(self, trail: Trail, of_key: bool = False) -> Span:
         """Where a value or its key is; for one that was not written there, the nearest that was."""
@@ -115,12 +119,12 @@ class Document:
         if not self._is_data:
             self._values[trail] = event
         if type(event) is yaml.AliasEvent:
-            return self._alias(event)
+            return self._alias(event, len(trail))
         if event.tag not in _PLAIN_TAGS:
             raise Malformed(f"the tag {event.tag} is not supported; put the value in quotes", _span(event))
-        if len(trail) > MAX_DEPTH:
-            raise Malformed(f"values are nested more than {MAX_DEPTH} deep", _span(event))
-        before = self._count
+        before, deepest_before = self._count, self._deepest
+        self._deepest = 0
+        self._reach(len(trail), event)
         self._count += 1
         if type(event) is yaml.ScalarEvent:
             value = _scalar(event)
@@ -133,13 +137,20 @@ class Document:
             if not self._is_data:
                 self._ends[trail] = item
         if event.anchor:
-            self._anchors[event.anchor] = value, self._count - before
+            self._anchors[event.anchor] = value, self._count - before, self._deepest - len(trail)
+        self._deepest = max(self._deepest, deepest_before)
         return value
 
-    def _alias(self, event: Any) -> Any:
+    def _reach(self, depth: int, event: Any) -> None:
+        if depth > MAX_DEPTH:
+            raise Malformed(f"values are nested more than {MAX_DEPTH} deep", _span(event))
+        self._deepest = max(self._deepest, depth)
+
+    def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
             raise Malformed(f"no anchor &{event.anchor} comes before this alias", _span(event))
-        value, size = self._anchors[event.anchor]
+        value, size, levels = self._anchors[event.anchor]
+        self._reach(depth + levels, event)
         self._count += size
         self._repeated += size
         if self._repeated > MAX_REPEATED_VALUES:
@@ -187,7 +198,7 @@ def _scalar(event: Any) -> Any:
     if text[0] not in "0123456789+-." or _LEADING_ZERO.fullmatch(text):
         return text
     try:
-        number = int(text, 0) if _BASED.fullmatch(text) else parse_number(text)
+        number = parse_number(str(int(text, 0)) if _BASED.fullmatch(text) else text)
     except ValueError:
         raise Malformed("the number has too many digits", _span(event)) from None
     return text if number is None else number

@@ -3,7 +3,7 @@
 from typing import Any
 
 from levada.data.lazy import Lazy
-from levada.data.values import describe
+from levada.data.values import as_text, describe
 from levada.problems import Failure, listing, suggest
 
 
@@ -41,14 +41,14 @@ class Absent(Fault):
 
     def __str__(self) -> str:
         container: Any = self.args[0]
-        key = self.args[1]
+        key, is_index = as_text(self.args[1]), isinstance(self.args[1], int)
         if isinstance(container, dict):
             present = f"the keys are {listing(list(container))}" if container else "the object is empty"
-            nearest = suggest(str(key), container)
+            nearest = suggest(key, container)
             return f'there is no key "{key}"; {present}' + (f"; {nearest}" if nearest.endswith("?") else "")
-        if isinstance(key, int) and isinstance(container, list | str | bytes | Lazy):
+        if is_index and isinstance(container, list | str | bytes | Lazy):
             return f"there is no index {key} in {describe(container)} of length {len(container)}"
-        return f'there is no {"index" if isinstance(key, int) else "key"} "{key}" in {describe(container)}'
+        return f'there is no {"index" if is_index else "key"} "{key}" in {describe(container)}'
 
 
 def quoted(piece: str) -> str:

@@ -6,6 +6,9 @@ Where the language differs from Python, characters are masked one for one, so th
 import ast
 import keyword
 import re
+import warnings
+from bisect import bisect
+from functools import cached_property
 from itertools import accumulate
 
 from levada.expressions.errors import ExpressionError
@@ -29,6 +32,10 @@ _HINTS = {
     "=": 'compare with "=="',
     "!": 'write "not"',
 }
+_FILE = "<expression>"
+
+# Python's parser would print its remarks, as on `1if a else 2`, with no word of the flow.
+warnings.filterwarnings("ignore", module=_FILE)
 
 
 class Tree:
@@ -54,7 +61,7 @@ class Tree:
 
     def _parse(self) -> ast.expr:
         try:
-            root = ast.parse(self._text, mode="eval").body
+            root = ast.parse(self._text, _FILE, mode="eval").body
         except SyntaxError as error:
             raise self._syntax_error(error) from None
         except (RecursionError, MemoryError):
@@ -88,8 +95,13 @@ class Tree:
     def _offset(self, line: int, column: int) -> int:
         if not self._plain:
             line = min(line, len(self._lines)) - 1
-            column = self._line_starts[line] + len(self._lines[line].encode()[:column].decode(errors="ignore"))
+            column = self._line_starts[line] + bisect(self._byte_ends[line], column)
         return max(0, min(self._start + column, len(self.source)))
+
+    @cached_property
+    def _byte_ends(self) -> list[list[int]]:
+        """Where each character of each line ends in UTF-8, in which Python's parser counts columns."""
+        return [list(accumulate(map(len, map(str.encode, line)))) for line in self._lines]
 
     def text(self, parsed: str) -> str:
         """A text literal as it was written."""
@@ -98,12 +110,15 @@ class Tree:
     def word(self, parsed: str) -> str:
         """A name or key as it was written: Python's parser turns `nº` into `no`."""
         parsed = self.text(parsed)
-        if self.source.isascii():
-            return parsed
+        return parsed if self.source.isascii() else self._spellings.get(parsed, parsed)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """A word that is in the source stands for itself, and another for the first that the parser turns into it."""
         from unicodedata import normalize
 
         words: list[str] = re.findall(r"[\w\u0300-\u036f]+", self.source)
-        return parsed if parsed in words else next((w for w in words if normalize("NFKC", w) == parsed), parsed)
+        return {normalize("NFKC", word): word for word in reversed(words)} | {word: word for word in words}
 
     def key(self, node: ast.Attribute | ast.Subscript) -> str | None:
         """The key of `a.b` or `a["b"]`, when the source spells it out."""

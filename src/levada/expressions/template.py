@@ -1,17 +1,18 @@
 """Text with `{{ expressions }}` in it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from levada.data.values import as_text
 from levada.expressions.environment import Environment
-from levada.expressions.errors import ExpressionError
+from levada.expressions.errors import ExpressionError, TooLarge, failure
 from levada.expressions.expression import Expression
+from levada.expressions.limits import check_size
 from levada.expressions.translation import Reference
 
 _OPENING = re.compile(r"\\?\{\{")
-_BRACE_OR_TEXT = re.compile(r"""[{}]|('''|\"\"\"|'|")(?:\\.|[^\\])*?\1""", re.DOTALL)
+_BRACE_OR_TEXT = re.compile(r"""[{}]|\\[\\'"]|('''|\"\"\"|'|")(?:\\.|[^\\])*?\1""", re.DOTALL)
 _LITERAL_HINT = "write \\{{ for the braces themselves"
 
 
@@ -40,22 +41,29 @@ class Template:
     def __repr__(self) -> str:
         return f"Template({self.text!r})"
 
-    def combine(self, values: Sequence[Any]) -> Any:
-        """The result, given the value of each expression."""
-        if self.whole:
-            return values[0]
+    def combine(self, values: Iterable[Any]) -> Any:
+        """The result, given the value of each expression. It takes no more of them once the text is too long."""
         remaining = iter(values)
-        return "".join([part if isinstance(part, str) else as_text(next(remaining)) for part in self.parts])
+        if self.whole:
+            return next(remaining)
+        texts, size = [], 0
+        try:
+            for part in self.parts:
+                texts.append(text := part if isinstance(part, str) else as_text(next(remaining)))
+                check_size(size := size + len(text))
+        except TooLarge as error:
+            raise failure(error, self.text) from None
+        return "".join(texts)
 
     def evaluate(self, env: Environment) -> Any:
         if self.whole:
             return self.whole.evaluate(env)
-        return self.combine([expression.evaluate(env) for expression in self.expressions])
+        return self.combine(expression.evaluate(env) for expression in self.expressions)
 
     def bind(self, env: Environment, *names: str) -> Callable[..., Any]:
         """A function of `names`, as `Expression.bind` gives."""
         bound = [expression.bind(env, *names) for expression in self.expressions]
-        return lambda *given: self.combine([each(*given) for each in bound])
+        return lambda *given: self.combine(each(*given) for each in bound)
 
 
 def _split(text: str) -> Iterator[tuple[int, str | Expression]]:

@@ -148,7 +148,7 @@ class Lenient(Environment):
 
 def fill(template: Template, env: Environment) -> Any:
     if isinstance(env, Lenient):
-        return template.combine([None if env.is_void(part) else part.evaluate(env) for part in template.expressions])
+        return template.combine(None if env.is_void(part) else part.evaluate(env) for part in template.expressions)
     return template.evaluate(env)
 
 
