@@ -6,7 +6,7 @@ SERVICES := $(patsubst tests/services/install/%.sh,.services/%/installed,$(wildc
 
 BUNDLE := src/levada/server/bundle/index.html
 
-.PHONY: run serve test lint canvas lint-canvas docs bench pin services debian
+.PHONY: run serve test lint canvas lint-canvas docs fuzz bench pin services debian
 
 run: .venv/installed  ## Run an example flow
 	$(BIN)/levada run examples/revenue/revenue.yaml
@@ -54,6 +54,9 @@ web/node_modules/.installed: web/package-lock.json
 docs: .venv/installed-dev  ## Write the node reference and the factories' stub again
 	LEVADA_HOME=.venv/no-packages $(BIN)/levada nodes list --format markdown > docs/nodes.md
 	stub=$$($(BIN)/python -m levada.sdk.stub) && printf '%s\n' "$$stub" > src/levada/nodes/__init__.pyi
+
+fuzz: .venv/installed-dev  ## Fuzz the parsers, for a minute each
+	cd tests && ../$(BIN)/python -m fuzz
 
 bench: .venv/installed-dev  ## Measure beside the peers; ROWS="csv startup" picks some
 	$(BIN)/python -m benchmarks $(ROWS)
