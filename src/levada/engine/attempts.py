@@ -62,6 +62,11 @@ async def _call_users_node(step: "StepRun", call: Call) -> Any:
 
         if (outputs := await send_node(step, call)) is not None:
             return outputs
+    if not (declaration.is_async or declaration.quick or declaration.signature.context) and step.has_deadline:
+        from levada.engine.stoppable import run_in_worker
+
+        if (outputs := await run_in_worker(step, call)) is not None:
+            return outputs
     if declaration.is_async:
         with printing(step.log):
             result = await call.node.run(**call.arguments)
