@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from services.running import needs
-from serving import serve
+from serving import Server, serve
 
 from levada.server.canvas import BUNDLE
 
@@ -24,6 +24,15 @@ def browser():
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
         yield browser
         browser.close()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """Serves a folder that starts empty, for all the tests of a module."""
+    server = Server(tmp_path_factory.mktemp("flows"), {"LEVADA_HOME": str(tmp_path_factory.mktemp("home"))})
+    server.start()
+    yield server
+    server.kill()
 
 
 @pytest.fixture

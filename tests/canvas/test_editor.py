@@ -4,7 +4,6 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from serving import Server
 
 GREETING = """\
 # Says hello.
@@ -22,14 +21,6 @@ steps:
       condition: person.name == "person"
 output: "{{ person.name }}"
 """
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("flows"), {"LEVADA_HOME": str(tmp_path_factory.mktemp("home"))})
-    server.start()
-    yield server
-    server.kill()
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 from processes import eventually
-from serving import Server
 
 FLOW = """\
 steps:
@@ -31,14 +30,6 @@ steps:
 output: "{{ first.text }}"
 """
 PLACES = {"first": {"x": 300, "y": 0}, "each": {"x": 600, "y": 0}}
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("flows"), {"LEVADA_HOME": str(tmp_path_factory.mktemp("home"))})
-    server.start()
-    yield server
-    server.kill()
 
 
 @pytest.fixture
