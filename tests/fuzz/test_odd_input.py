@@ -4,6 +4,7 @@ import pytest
 
 from levada.expressions import Expression, ExpressionError, Names, Template
 from levada.flow.load import load_text
+from levada.flow.rewriting import rewrite
 from levada.problems import Failure, Invalid
 
 
@@ -57,3 +58,7 @@ def test_half_a_surrogate_pair_is_refused_with_its_line():
     problem = refusal("steps: {}\nname: \ud800")
     assert "surrogate" in problem.message
     assert problem.line == 2
+
+
+def test_a_text_that_ends_in_a_key_with_no_value_is_rewritten():
+    assert rewrite("name: a\n? note\n", {"name": "b", "note": None}, {}) == "name: b\n? note\n"

@@ -110,5 +110,5 @@ def column_of(text: str, position: int) -> int:
 
 
 def line_end(text: str, position: int) -> int:
-    """The text ends with a line end."""
-    return text.index("\n", position)
+    """The text ends with a line end. The parser puts the absent value of a last `? key` after that."""
+    return text.index("\n", min(position, len(text) - 1))
