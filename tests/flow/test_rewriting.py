@@ -223,7 +223,7 @@ def test_a_change_under_an_anchor_does_not_reach_its_aliases():
 
 def test_numbers_that_json_spells_otherwise_are_left_alone():
     text = "a: .inf\nb: 1.0\nc: 1\n"
-    assert rewrite(text, {"a": None, "b": 1, "c": True}, {}) == "a: .inf\nb: 1.0\nc: true\n"
+    assert rewrite(text, {"a": float("inf"), "b": 1, "c": True}, {}) == "a: .inf\nb: 1.0\nc: true\n"
 
 
 def test_json_stays_json_in_its_own_indentation():

@@ -36,6 +36,10 @@ def run(write_package, tmp_path, monkeypatch):
         ("node.py", "def batch(node, port, data): yield data", "batch cannot be async or yield"),
         ("node.py", "async def batch(node, port, data): node.send(0, data)", "batch cannot be async or yield"),
         ("node.py", "def on_batch(node, port, data): node.send(0, data)", "defines none of the functions"),
+        ("node.py", "def bacth(node, port, data): pass\ndef finish(node): pass", '"bacth"; did you mean "batch"?'),
+        ("node.js", "function bacth() {}\nfunction finish() {}", '"bacth"; did you mean "batch"?'),
+        ("node.js", "export default { batch() {}, onFinish() {} }", '"onFinish"; did you mean "finish"?'),
+        ("node.js", "function batch(node, _, rows) { rows.forEach(async () => { throw 'lost' }) }", "lost"),
     ],
 )
 def test_a_module_whose_rows_would_be_lost_fails(run, file, source, message):
@@ -54,6 +58,17 @@ def test_a_module_whose_rows_would_be_lost_fails(run, file, source, message):
 )
 def test_what_an_arrow_function_happens_to_return_is_no_mistake(run, source, rows):
     assert run("node.js", source).outputs["out"] == rows
+
+
+@pytest.mark.parametrize(
+    ("file", "source"),
+    [
+        ("node.js", "function send() {}\nconst ends = (d) => d, batch = (n, _, d) => n.send(0, ends(d)) // setting"),
+        ("node.py", "def inputs(data): return data\ndef batch(node, port, data): node.send(0, inputs(data))"),
+    ],
+)
+def test_a_function_that_the_module_calls_may_be_named_like_an_event(run, file, source):
+    assert run(file, source).outputs["out"] == ROWS
 
 
 def test_a_zip_may_have_its_suffix_in_capitals(write_package, tmp_path):

@@ -23,7 +23,7 @@ def same(old: Any, new: Any) -> bool:
     if isinstance(old, list) and isinstance(new, list):
         return len(old) == len(new) and all(map(same, old, new))
     if isinstance(old, float) and not math.isfinite(old):
-        return new is None or repr(old) == repr(new)
+        return isinstance(new, float) and repr(old) == repr(new)
     if {type(old), type(new)} <= {int, float, Decimal}:
         return Decimal(str(old)) == Decimal(str(new))
     return type(old) is type(new) and bool(old == new)

@@ -1,5 +1,6 @@
 """How a value is written where a flow file has nothing yet to go by."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from levada.data.values import to_json
 from levada.data.yaml import is_text_when_bare
 
 LONGEST_INLINE_LIST = 60
+NOT_FINITE = {"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}
 
 # YAML refuses these as they are, or takes them for line ends.
 _UNWRITABLE = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -61,6 +63,8 @@ class Style(NamedTuple):
             return f"{{{', '.join(pairs)}}}"
         if isinstance(value, list):
             return f"[{', '.join(self.inline(part, '', True) for part in value)}]"
+        if isinstance(value, float) and not math.isfinite(value):
+            return NOT_FINITE[repr(value)]
         if not isinstance(value, str) or quote == '"' or "\n" in value or _UNWRITABLE.search(value):
             return as_json(value, 0)
         is_bare = is_text_when_bare(value) and not _NOT_BARE.search(value)

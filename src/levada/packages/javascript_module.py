@@ -3,7 +3,7 @@
 QuickJS cannot time code that calls out of it, so the limit on time is kept by stopping the worker.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from levada.data.values import describe, from_json, to_json_bytes
 from levada.packages.addressing import output_position
 from levada.packages.batches import as_stream
 from levada.packages.javascript_batches import Outlet, columns_of, pieces_of
+from levada.packages.misspellings import near_misses
 from levada.packages.module import Event, Host, Payload, Setup, Wire
 from levada.problems import Failure
 from levada.sandbox import host as sandbox
@@ -21,10 +22,15 @@ from levada.sandbox.javascript import JavaScript, Realm
 from levada.sandbox.program import Program
 
 _PRELUDE = Path(__file__).with_name("javascript_node.js")
-_DECLARED = ", ".join(f'{name}: typeof {name} === "function" && {name}' for name in (e.name.lower() for e in Event))
-_FIND_ENTRY = f"""
+
+
+def _find_entry(others: Iterable[str]) -> str:
+    """What a module does not export can only be found by its name."""
+    names = [*(event.name.lower() for event in Event), *others]
+    declared = ", ".join(f'{name}: typeof {name} === "function" && {name}' for name in names)
+    return f"""
 ;import * as $module from "<input>";
-globalThis.$entry = $serve($module.default, $module, {{{_DECLARED}}});
+globalThis.$entry = $serve($module.default, $module, {{{declared}}});
 """
 
 
@@ -103,9 +109,10 @@ class JavaScriptModule:
         self._inputs = setup.inputs
         self._outside = _Outside(setup, host)
         self._script = JavaScript(program, source)
-        self._realm: Realm | None = self._script.realm(self._outside, _FIND_ENTRY, [_PRELUDE])
+        misses = near_misses(source)
+        self._realm: Realm | None = self._script.realm(self._outside, _find_entry(misses), [_PRELUDE])
         inputs, outputs = ([wire.name for wire in wires] for wires in (setup.inputs, setup.outputs))
-        self._call("start", {"id": setup.node, "inputs": inputs, "outputs": outputs})
+        self._call("start", {"id": setup.node, "inputs": inputs, "outputs": outputs}, misses)
 
     def handle(self, event: Event, port: int, payload: Payload) -> None:
         if event == Event.SETTINGS:

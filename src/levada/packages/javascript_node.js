@@ -15,6 +15,9 @@ globalThis.$serve = (...places) => {
   return async ([name, ...given], utils) => {
     if (name === "start") {
       if (!NAMES.some((each) => holders[each])) throw `it defines none of the functions ${NAMES.join(", ")}`;
+      for (const [near, meant] of Object.entries(given[1])) {
+        if (holderOf(near) && !holders[meant]) throw `nothing calls "${near}"; did you mean "${meant}"?`;
+      }
       node = {
         ...given[0],
         settings: {},

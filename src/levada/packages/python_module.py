@@ -1,7 +1,7 @@
 """A module in Python. It is trusted: it may do all that the worker may, and only its time is limited."""
 
 from collections.abc import Iterable, Mapping
-from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
+from inspect import isasyncgenfunction, iscoroutinefunction, isfunction, isgeneratorfunction
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ from levada.data.arrow import outbound
 from levada.data.values import from_json, to_json_bytes
 from levada.packages.addressing import output_position
 from levada.packages.batches import as_stream
+from levada.packages.misspellings import near_misses
 from levada.packages.module import Event, Host, Payload, Setup
 from levada.problems import Failure
 from levada.workers.results import as_value
@@ -68,12 +69,15 @@ def _batches(data: Any, port: str) -> Iterable[pa.Schema | pa.RecordBatch]:
         raise TypeError(f'the output "{port}" takes Arrow data or a list of records, not {type(data).__name__}')
 
 
-def _functions_of(code: object, file: str) -> dict[Event, Any]:
+def _functions_of(code: object, source: str, file: str) -> dict[Event, Any]:
     """Refuses a module whose code would never run, as its step would succeed with no rows."""
     functions = {event: found for event in Event if callable(found := getattr(code, event.name.lower(), None))}
     if not functions:
         names = ", ".join(event.name.lower() for event in Event)
         raise Failure(f"{file} defines none of the functions {names}", "invalid_config")
+    for name, meant in near_misses(source).items():
+        if Event[meant.upper()] not in functions and isfunction(getattr(code, name, None)):
+            raise Failure(f'{file}: nothing calls "{name}"; did you mean "{meant}"?', "invalid_config")
     for event, function in functions.items():
         if isgeneratorfunction(function) or iscoroutinefunction(function) or isasyncgenfunction(function):
             advice = "write a plain function that calls node.send(port, data)"
@@ -88,7 +92,7 @@ class PythonModule:
             source = path.read_text("utf-8-sig")
         except UnicodeDecodeError:
             raise Failure(f"{setup.file} is not UTF-8 text", "invalid_config") from None
-        self._functions = _functions_of(UserCode.of(source, None, path.parent, entry=None).load(), setup.file)
+        self._functions = _functions_of(UserCode.of(source, None, path.parent, entry=None).load(), source, setup.file)
         self._file = setup.file
         self._returner: str | None = None
         self._inputs = setup.inputs

@@ -55,11 +55,16 @@ class Realm:
         with _in_utc():
             self._context.set_memory_limit(self._limit)
             ask = self._start(self._module, inputs)
-            while self._context.execute_pending_job():
-                pass
+            self._run_jobs()
+            ask("dropped")
+            self._run_jobs()
             # Room to describe an error, though the code holds all of its own memory.
             self._context.set_memory_limit(self._limit + MEGABYTE)
             return ask("state"), ask("outcome")
+
+    def _run_jobs(self) -> None:
+        while self._context.execute_pending_job():
+            pass
 
 
 class JavaScript:

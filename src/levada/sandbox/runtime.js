@@ -138,6 +138,50 @@
     },
   });
 
+  // The binding does not tell us of a rejection that nothing handles, so promises are watched where they are most
+  // often dropped. Whatever handles a promise, be it `await` or `then`, first reads its `constructor`.
+  const dropped = new Set();
+  const handled = new WeakSet();
+  const { then } = Promise.prototype;
+  Object.defineProperty(Promise.prototype, "constructor", {
+    get() {
+      handled.add(this);
+      dropped.delete(this);
+      return Promise;
+    },
+    set(value) { Object.defineProperty(this, "constructor", { value, writable: true, configurable: true }); },
+  });
+
+  function watched(value) {
+    if (!(value instanceof Promise) || Object.getPrototypeOf(value) !== Promise.prototype) return value;
+    if (!handled.has(value)) dropped.add(value);
+    return value;
+  }
+
+  function watchCallbacks(holder, name, mayDrop) {
+    const method = holder[name];
+    holder[name] = function (callback, self) {
+      if (!mayDrop(callback)) return method.call(this, callback, self);
+      return method.call(this, (part, key, all) => {
+        const result = callback.call(self, part, key, all);
+        return typeof result === "object" ? watched(result) : result;
+      });
+    };
+  }
+
+  for (const kind of [Array, Map, Set]) watchCallbacks(kind.prototype, "forEach", (each) => typeof each === "function");
+  for (const name of ["map", "flatMap", "filter", "find", "some", "every"]) {
+    watchCallbacks(Array.prototype, name, (each) => each?.[Symbol.toStringTag] === "AsyncFunction");
+  }
+  for (const name of ["all", "any", "race", "reject"]) {
+    const method = Promise[name];
+    Promise[name] = function (given) { return watched(method.call(this, given)); };
+  }
+  Promise.prototype.then = function (onValue, onError) {
+    const next = then.call(this, onValue, onError);
+    return onError ? next : watched(next);
+  };
+
   // Gives a function that tells how the call ended, for when no more jobs are pending.
   return (module, inputs) => {
     let state = "pending", outcome;
@@ -154,6 +198,11 @@
       }
     })();
     return (question) => {
+      if (question === "dropped") {
+        const fail = (error) => state === "threw" || ([state, outcome] = ["threw", error]);
+        for (const promise of dropped) then.call(promise, undefined, fail);
+        return;
+      }
       if (question === "state") return state;
       if (state === "returned") return outcome;
       return JSON.stringify(`${shown(outcome)}\n${outcome?.stack ?? ""}`.toWellFormed());

@@ -1,5 +1,6 @@
 """Flow files as an editor has them: named by their path from the served folder, and perhaps not saved."""
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,16 +11,38 @@ from levada.flow.finding import looks_like_flow
 from levada.flow.load import SUFFIXES, examine, split_python
 from levada.flow.model import CheckedFlow
 from levada.flow.report import Report
-from levada.flow.spelling import Style
+from levada.flow.spelling import NOT_FINITE, Style
 from levada.problems import Invalid
 from levada.server.library import Library
 from levada.server.replies import Refusal
 from levada.server.service import Service
 
+_NUMBER = "$number"
+"""JSON lacks YAML's `.inf` and `.nan`, so an editor has them as `{"$number": ".inf"}`."""
+
+
+def for_editor(number: float) -> float | dict[str, str]:
+    return number if math.isfinite(number) else {_NUMBER: NOT_FINITE[repr(number)]}
+
+
+def from_editor(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(from_editor, value))
+    if not isinstance(value, dict):
+        return value
+    if _NUMBER in value:
+        for number, word in NOT_FINITE.items():
+            if value == {_NUMBER: word}:
+                return float(number)
+    return dict(zip(value, map(from_editor, value.values()), strict=True))
+
 
 class Draft(msgspec.Struct, forbid_unknown_fields=True):
     file: Annotated[str, msgspec.Meta(description="The path of a flow file, from the served folder.")]
     document: Annotated[dict[str, Any], msgspec.Meta(description="What the file would say.")]
+
+    def __post_init__(self) -> None:
+        self.document = {key: from_editor(part) for key, part in self.document.items()}
 
 
 def checked(service: Service, file: str, document: dict[str, Any]) -> CheckedFlow:

@@ -15,7 +15,7 @@ from levada.flow.model import CheckedFlow
 from levada.flow.outline import Outline, outline, placed
 from levada.flow.positions import Position, layout_file, merged, read_positions, write_positions
 from levada.problems import Invalid
-from levada.server.drafts import file_of, served_from, shown
+from levada.server.drafts import file_of, for_editor, from_editor, served_from, shown
 from levada.server.library import Library
 from levada.server.replies import Refusal
 
@@ -45,6 +45,9 @@ class Saving(msgspec.Struct, forbid_unknown_fields=True):
         msgspec.Meta(description="Those that `positions` was made from. With them, only what differs is changed."),
     ] = None
     renames: Annotated[dict[str, str], msgspec.Meta(description="New ids of steps, by their saved paths.")] = {}
+
+    def __post_init__(self) -> None:
+        self.document = {key: from_editor(part) for key, part in self.document.items()}
 
 
 def opened(library: Library, path: Path) -> FlowFile:
@@ -90,6 +93,8 @@ def _as_json(value: Any) -> Any:
         return {str(key): _as_json(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return [_as_json(part) for part in value]
+    if isinstance(value, float):
+        return for_editor(value)
     try:
         msgspec.json.encode(value)
     except (TypeError, ValueError, RecursionError):

@@ -432,3 +432,50 @@ def test_a_join_holds_the_smaller_file_in_memory(read, order):
     # A hash join holds its second child.
     assert re.findall(r'(large|small)\.csv"', plan) == ["large", "small"]
     assert len(joined) == MANY
+
+
+STOCK = [{"item": "nut", "mass": 2, "price": 5}, {"item": "bolt", "mass": 3, "price": 7}]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_markdown_fence_is_no_row(read, end):
+    assert list(read("```csv\nitem,mass,price\nnut,2,5\nbolt,3,7\n```\n".replace("\n", end))) == STOCK
+
+
+def test_text_after_a_markdown_fence_is_refused(read):
+    assert "line 4: a Markdown fence" in failure_of(lambda: read("```\na,b\n1,2\n```\nEnjoy\n")).message
+
+
+@pytest.mark.parametrize(
+    ("head", "advice", "clean", "kept"),
+    [
+        ("item,mass,price\n,kg,EUR", '"units_row" to true', {"units_row": True}, {"units_row": False}),
+        ("item,mass,price\n[-],[kg],[EUR]", '"units_row" to true', {"units_row": True}, {"types": "text"}),
+        ("Part,Values,\nitem,mass,price", '"skip_rows" to 1', {"skip_rows": 1}, {"skip_rows": 0}),
+        ("Part,Values,Values\nitem,mass,price", '"skip_rows" to 1', {"skip_rows": 1}, {"skip_rows": 0}),
+    ],
+)
+def test_a_second_row_of_the_heading_is_refused_until_a_setting_settles_it(read, head, advice, clean, kept):
+    content = f"{head}\nnut,2,5\nbolt,3,7\n"
+
+    message = failure_of(lambda: read(content)).message
+
+    assert "line 2:" in message
+    assert advice in message
+    assert list(read(content, **clean)) == STOCK
+    assert len(read(content, **kept)) == 3
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item,mass\nnut,light\nbolt,3\npin,4\n",
+        "x,y\nNA,n/a\n1,2\n3,4\n",
+        "x,y\n,1e-3\n1,2\n3,4\n",
+        "size\nsmall\n1\n2\n",
+        "item,,note\nnut,steel,new\nbolt,brass,old\npin,tin,old\n",
+        ",item,mass\na,nut,light\nb,bolt,3\nc,pin,4\n",
+    ],
+)
+def test_a_first_row_that_merely_has_text_is_a_row(read, content):
+    assert len(read(content)) == 3

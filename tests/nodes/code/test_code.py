@@ -290,3 +290,39 @@ def test_the_log_is_cut_with_a_note(logged):
 
     assert shown.count("The rest is not logged") == 1
     assert shown.count("ab") < 501_000
+
+
+def with_failing_save(body):
+    save = "async function save(n) { await n; throw new Error(`no ${n}`) }"
+    return f"{save}\nasync function run() {{ {body}; return 1 }}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "[7, 8].forEach(async (n) => { await save(n) })",
+        "new Set([7]).forEach((n) => save(n))",
+        "[7].map(async (n) => save(n))",
+        "Promise.all([7].map((n) => save(n)))",
+        "save(7).then(() => 2)",
+    ],
+)
+def test_a_rejection_that_nothing_handles_fails_the_step(body):
+    message = failure(with_failing_save(body))
+
+    assert "no 7" in message
+    assert "line 1" in message
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "await Promise.allSettled([7, 8].map(save))",
+        "try { await Promise.all([7, 8].map(save)) } catch {}",
+        "[7].forEach((n) => save(n).then(() => 2).catch(() => 3))",
+        "let kept; [7].forEach((n) => kept = save(n)); for (let n = 9; n--; ) await n; try { await kept } catch {}",
+        "const kept = save(7); kept.catch(() => 2); [7].forEach(() => kept)",
+    ],
+)
+def test_a_rejection_that_is_handled_does_not_fail_the_step(body):
+    assert result(with_failing_save(body)) == 1

@@ -1,3 +1,4 @@
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -110,6 +111,23 @@ def test_pdfs_may_be_read_from_many_threads():
     with ThreadPoolExecutor(4) as threads:
         texts = list(threads.map(lambda n: parsed(pdf(*[words(n)] * 20))["out"].split(), range(16)))
     assert texts == [[str(n)] * 20 for n in range(16)]
+
+
+def deflated_pdf(page, layers):
+    for _ in range(layers):
+        page = zlib.compress(page)
+    stream = b"<< /Length %d /Filter [%b] >>\nstream\n%b\n" % (len(page), b"/FlateDecode" * layers, page)
+    return pdf("").replace(b"<< /Length 0 >>\nstream\n\n", stream)
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_a_pdf_that_unpacks_to_an_absurd_size_is_refused(layers):
+    page = words("Ebb").encode()
+
+    refused = levada.run_node("document_parser", {}, deflated_pdf(page + b" " * (65 << 20), layers))
+
+    assert (refused.error_type, "200 times its size" in refused.error) == ("limit_exceeded", True)
+    assert parsed(deflated_pdf(page + b" " * (1 << 20), layers))["out"] == "Ebb"
 
 
 LOCK = f"/ID [<00> <00>] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'11' * 32}> /U <{'22' * 32}> >>"

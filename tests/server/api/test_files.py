@@ -136,3 +136,17 @@ def test_a_new_flow_needs_a_name_that_is_free_and_plain(server):
     assert {name: server.call("POST", "/files", {"name": name}).status for name in names} == names
     assert server.call("GET", "/files/New%20one.yaml").json["document"] == {"steps": {}}
     assert "retry" in server.call("GET", "/drafts/schema").json["step"]["properties"]
+
+
+def test_a_copied_step_keeps_the_numbers_that_json_lacks(serve):
+    text = "steps:\n  a:\n    type: set\n    config: {values: {all: [.inf, -.inf, .nan], suffix: '.inf'}}\n"
+    server = serve({"ends.yaml": text})
+    opened = server.call("GET", "/files/ends.yaml").json
+    steps = opened["document"]["steps"]
+    steps["b"] = steps["a"]
+
+    saved = save(server, "ends.yaml", opened).json
+
+    assert saved["text"].startswith(text)
+    assert saved["text"].count("[.inf, -.inf, .nan]") == 2
+    assert saved["document"]["steps"]["b"]["config"]["values"]["suffix"] == ".inf"

@@ -13,6 +13,18 @@ export class Exact {
   }
 }
 
+/** YAML's .inf or .nan. JSON lacks them, so they travel as {"$number": ".inf"}. */
+class NotFinite extends Exact {
+  override toJSON(): unknown {
+    return { $number: this.digits };
+  }
+}
+
+function revived(value: unknown): unknown {
+  if (!isObject(value) || typeof value.$number !== "string" || Object.keys(value).length > 1) return value;
+  return [".inf", "-.inf", ".nan"].includes(value.$number) ? new NotFinite(value.$number) : value;
+}
+
 export type Json = null | boolean | number | Exact | string | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json | undefined;
@@ -20,7 +32,9 @@ export interface JsonObject {
 
 export function parse(text: string): Json {
   return JSON.parse(text, (_key, value: unknown, context?: { source: string }) =>
-    typeof value === "number" && context && String(value) !== context.source ? new Exact(context.source) : value,
+    typeof value === "number" && context && String(value) !== context.source
+      ? new Exact(context.source)
+      : revived(value),
   ) as Json;
 }
 

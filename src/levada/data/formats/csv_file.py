@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from levada.data.columns import MAX_COLUMNS
+from levada.data.formats.csv_heading import check_first_row, unfenced
 from levada.data.formats.csv_layout import Layout, Row, announced_delimiter, find_layout
 from levada.data.formats.csv_text import MAX_ROW_CHARACTERS, CsvText
 from levada.data.formats.intake import HEAD_ROWS, footer_size, is_blank
@@ -50,8 +51,9 @@ class CsvFile(NamedTuple):
 
     @classmethod
     def open(cls, path: Path, options: ReadOptions) -> Self:
-        text = CsvText(path, path, options.encoding)
+        text = unfenced(CsvText(path, path, options.encoding))
         layout = _layout(text, options)
+        check_first_row(path, layout, options)
         text = _without_footer(text.in_utf8(), layout) if options.skip_footer else text.in_utf8()
         dialect = Dialect(
             layout.names, layout.delimiter, layout.header, layout.is_spaced, layout.skipped, text.compression
@@ -73,7 +75,7 @@ class CsvFile(NamedTuple):
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each row with a cell for every column, after the number of the line that it starts on."""
-        delimiter, skipped, header, _, is_spaced, names, _ = self.layout
+        delimiter, skipped, header, _, is_spaced, names, *_ = self.layout
         width, line, last = len(names), skipped + 1, ""
         lines = (last := each for each in islice(self.text.lines(), skipped, None))
         reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)

@@ -32,6 +32,8 @@ class Layout(NamedTuple):
     names: tuple[str, ...]
     sample: list[Row]
     """The first rows below the header."""
+    first_line: int
+    """The number of the line that the first of them which is not blank starts on."""
 
 
 class _Reading(NamedTuple):
@@ -72,11 +74,16 @@ def _read(lines: Sequence[str], skipped: int, delimiter: str, options: ReadOptio
     if is_spaced:
         rows[top:] = csv.reader(lines[starts[top] :], delimiter=delimiter, skipinitialspace=True)
     first = rows[top] if top < len(rows) else []
+    below = [at for at in range(top + options.header, len(rows)) if not is_blank(rows[at])]
+    if options.header and options.units_row and below:
+        # The names are given to the scan, so the units can be passed over as its header.
+        top = below.pop(0)
     sample = [row for row in rows[top + options.header :] if row]
+    first_line = skipped + 1 + starts[min(below[0], len(starts) - 1) if below else -1]
     names = column_names(_without_trailing(first, sample) if options.header else [""] * len(first))
-    wraps = any("\n" in cell or "\r" in cell for cell in first)
+    wraps = any("\n" in cell or "\r" in cell for row in rows[top : top + 1] for cell in row)
     return _Reading(
-        Layout(delimiter, skipped + starts[top], options.header, wraps, is_spaced, names, sample),
+        Layout(delimiter, skipped + starts[top], options.header, wraps, is_spaced, names, sample, first_line),
         1 + sum(len(row) == len(first) for row in sample) if len(first) > 1 else 0,
         skipped + starts[found.at] if found.rival else None,
     )

@@ -99,11 +99,11 @@ def column_names(header: Cells) -> tuple[str, ...]:
 def _judge_title(title: Sequence[Cells], header: Cells, rest: Sequence[Cells]) -> Literal["plain", "doubtful", "none"]:
     """A title is dropped, so it takes evidence. The other reading is a header with too few names, or one column."""
     width = _filled(header)
-    if width <= max(1, *map(_filled, title)) or _is_figure(header[0]):
+    if width <= max(1, *map(_filled, title)) or is_figure(header[0]):
         return "none"
     below = [row for row in rest if not is_blank(row)]
     is_apart = is_blank(title[-1])
-    is_named = not any(map(_is_figure, header))
+    is_named = not any(map(is_figure, header))
     heads_figures = _heads_figures(header, below)
     if _filled(title[0]) > 1:
         is_narrow = all(len(row) < len(header) or 2 * _filled(row) <= width for row in title)
@@ -129,9 +129,9 @@ def _is_footer(row: Cells, first: Sequence[Cells], *, is_apart: bool) -> bool:
     """A line that could be one of the table's own rows is one."""
     label, others = _text(row[0]), [cell for cell in row[1:] if _text(cell)]
     above = list(takewhile(label.__ne__, (_text(each[0]) for each in first)))
-    is_misplaced = bool(above) and all(map(_is_figure, above)) and not _is_figure(label)
+    is_misplaced = bool(above) and all(map(is_figure, above)) and not is_figure(label)
     if _TOTAL.fullmatch(label):
-        return (is_apart or is_misplaced) and all(map(_is_figure, others))
+        return (is_apart or is_misplaced) and all(map(is_figure, others))
     return not others and (bool(_COUNT.fullmatch(label)) or (is_apart and is_misplaced and " " in label))
 
 
@@ -139,7 +139,7 @@ def _heads_figures(header: Cells, below: Sequence[Cells]) -> bool:
     """Some column has a name over numbers or dates, with few exceptions."""
     for at, name in enumerate(header):
         cells = [row[at] for row in below if at < len(row) and _text(row[at])]
-        if cells and _text(name) and 4 * sum(map(_is_figure, cells)) >= 3 * len(cells):
+        if cells and _text(name) and 4 * sum(map(is_figure, cells)) >= 3 * len(cells):
             return True
     return False
 
@@ -152,5 +152,5 @@ def _filled(row: Cells) -> int:
     return sum(bool(_text(cell)) for cell in row)
 
 
-def _is_figure(cell: object) -> bool:
+def is_figure(cell: object) -> bool:
     return bool(_FIGURE.fullmatch(cell.strip())) if isinstance(cell, str) else cell is not None

@@ -38,6 +38,8 @@ class ReadOptions(msgspec.Struct, kw_only=True):
     """CSV, XLSX: the first row names the columns."""
     skip_rows: Annotated[int, msgspec.Meta(ge=0)] | None = None
     """CSV, XLSX: the number of lines above the header. By default a title is passed over."""
+    units_row: bool | None = None
+    """CSV: whether the row below the header holds units, and is passed over. By default one that may is refused."""
     skip_footer: bool = True
     """CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them."""
     decimal: Literal[".", ","] | None = None

@@ -85,6 +85,7 @@ _CSV = Format(
         "encoding",
         "header",
         "skip_rows",
+        "units_row",
         "skip_footer",
         "decimal",
         "thousands",

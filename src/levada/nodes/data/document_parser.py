@@ -15,8 +15,9 @@ class DocumentParser(Node, type="document_parser", effect="pure"):
     styles and tracked deletions are dropped; headers, text boxes and notes are kept. Markdown keeps its marks. A PDF
     with no text at all, such as a scan, is an error unless its images are extracted. PDF needs `levada[documents]`.
 
-    Limits: 50,000 pages and 150 million pixels an image in a PDF; 512 MB unpacked, 500 levels and no XML entities in
-    a DOCX.
+    Limits in a PDF: 50,000 pages, 150 million pixels an image, and 64 MB or 200 times its size unpacked, which counts
+    only deflated streams that are neither images nor encrypted. In a DOCX: 512 MB unpacked, 500 levels and no XML
+    entities.
     """
 
     format: Literal["auto", "text", "markdown", "html", "pdf", "docx"] = "auto"

@@ -11,6 +11,7 @@ from levada.data.budget import holding
 from levada.data.work import current_work
 from levada.node import Failure
 from levada.nodes.data._documents.document import Document, Image
+from levada.nodes.data._documents.pdf_size import check_unpacked_size
 
 MAX_PAGES = 50_000
 MAX_PIXELS = 150_000_000
@@ -23,6 +24,7 @@ _BREAKING_HYPHEN = "\ufffe"
 
 
 def read_pdf(content: bytes, name: str, with_images: bool) -> Document:
+    check_unpacked_size(content, name)
     with holding(_PDFIUM):
         try:
             with closing(pdfium.PdfDocument(content)) as pdf:
