@@ -76,6 +76,7 @@ def azure_blob_ingest(
     encoding: PurePath | _Later = 'utf-8',
     header: bool | _Later = True,
     skip_rows: int | _Later = ...,
+    units_row: bool | _Later = ...,
     skip_footer: bool | _Later = True,
     decimal: Literal['.', ','] | _Later = ...,
     thousands: PurePath | _Later = ...,
@@ -107,6 +108,7 @@ def azure_blob_ingest(
     encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
     header: CSV, XLSX: the first row names the columns.
     skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    units_row: CSV: pass over the row below the header. By default a row that looks like units is refused.
     skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
     decimal: CSV: the decimal mark. By default it is found from the first rows.
     thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
@@ -592,6 +594,7 @@ def file_reader(
     encoding: PurePath | _Later = 'utf-8',
     header: bool | _Later = True,
     skip_rows: int | _Later = ...,
+    units_row: bool | _Later = ...,
     skip_footer: bool | _Later = True,
     decimal: Literal['.', ','] | _Later = ...,
     thousands: PurePath | _Later = ...,
@@ -615,6 +618,7 @@ def file_reader(
     encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
     header: CSV, XLSX: the first row names the columns.
     skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    units_row: CSV: pass over the row below the header. By default a row that looks like units is refused.
     skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
     decimal: CSV: the decimal mark. By default it is found from the first rows.
     thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
@@ -693,6 +697,7 @@ def gcs_ingest(
     encoding: PurePath | _Later = 'utf-8',
     header: bool | _Later = True,
     skip_rows: int | _Later = ...,
+    units_row: bool | _Later = ...,
     skip_footer: bool | _Later = True,
     decimal: Literal['.', ','] | _Later = ...,
     thousands: PurePath | _Later = ...,
@@ -722,6 +727,7 @@ def gcs_ingest(
     encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
     header: CSV, XLSX: the first row names the columns.
     skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    units_row: CSV: pass over the row below the header. By default a row that looks like units is refused.
     skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
     decimal: CSV: the decimal mark. By default it is found from the first rows.
     thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
@@ -1616,6 +1622,7 @@ def s3_ingest(
     encoding: PurePath | _Later = 'utf-8',
     header: bool | _Later = True,
     skip_rows: int | _Later = ...,
+    units_row: bool | _Later = ...,
     skip_footer: bool | _Later = True,
     decimal: Literal['.', ','] | _Later = ...,
     thousands: PurePath | _Later = ...,
@@ -1647,6 +1654,7 @@ def s3_ingest(
     encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
     header: CSV, XLSX: the first row names the columns.
     skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    units_row: CSV: pass over the row below the header. By default a row that looks like units is refused.
     skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
     decimal: CSV: the decimal mark. By default it is found from the first rows.
     thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.
@@ -1754,6 +1762,7 @@ def sftp_ingest(
     encoding: PurePath | _Later = 'utf-8',
     header: bool | _Later = True,
     skip_rows: int | _Later = ...,
+    units_row: bool | _Later = ...,
     skip_footer: bool | _Later = True,
     decimal: Literal['.', ','] | _Later = ...,
     thousands: PurePath | _Later = ...,
@@ -1788,6 +1797,7 @@ def sftp_ingest(
     encoding: The encoding of a text file, such as `cp1252` or `utf-16`.
     header: CSV, XLSX: the first row names the columns.
     skip_rows: CSV, XLSX: the number of lines above the header. By default a title is passed over.
+    units_row: CSV: pass over the row below the header. By default a row that looks like units is refused.
     skip_footer: CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them.
     decimal: CSV: the decimal mark. By default it is found from the first rows.
     thousands: CSV: the character between groups of three digits, such as the comma in `1,200.50`.

@@ -39,7 +39,7 @@ class ReadOptions(msgspec.Struct, kw_only=True):
     skip_rows: Annotated[int, msgspec.Meta(ge=0)] | None = None
     """CSV, XLSX: the number of lines above the header. By default a title is passed over."""
     units_row: bool | None = None
-    """CSV: whether the row below the header holds units, and is passed over. By default one that may is refused."""
+    """CSV: pass over the row below the header. By default a row that looks like units is refused."""
     skip_footer: bool = True
     """CSV, XLSX: pass over last lines that are plainly a count or a total. The run's log shows them."""
     decimal: Literal[".", ","] | None = None
