@@ -1,14 +1,14 @@
-import gc
 import json
 import os
-import warnings
+import socket
+from types import SimpleNamespace
 
 import pytest
+from pymongo import pool_shared
 from services.cutting import relay_to
 from services.mongodb import mongodb  # noqa: F401
 
 import levada
-from levada.sdk.engines import close_stores
 
 
 @pytest.fixture(scope="session")
@@ -60,12 +60,12 @@ def write(flow, step):
     return write
 
 
+class SelfClosing(socket.socket):
+    def __del__(self):
+        self.close()
+
+
 @pytest.fixture(autouse=True)
-def collected_sockets():
-    """PyMongo leaves a socket to the collector if a client is closed while its monitor connects."""
-    gc.disable()
-    yield
-    close_stores()
-    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
-        gc.collect(0)
-    gc.enable()
+def self_closing_sockets(monkeypatch):
+    """PyMongo drops a socket unclosed if a client is closed while it connects, which would fail some later test."""
+    monkeypatch.setattr(pool_shared, "socket", SimpleNamespace(**vars(socket) | {"socket": SelfClosing}))

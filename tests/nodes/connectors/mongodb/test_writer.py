@@ -203,7 +203,7 @@ def test_a_timeout_stops_the_write_on_the_server(things, client, write):
         assert run.error.code == "timeout"
     # The server marks an operation as killed at once, and ends it when it next looks.
     assert all(each.get("killPending") for each in client.admin.command("currentOp", ns=things.full_name)["inprog"])
-    eventually(lambda: not client.admin.command("currentOp", ns=things.full_name)["inprog"])
+    assert eventually(lambda: not client.admin.command("currentOp", ns=things.full_name)["inprog"])
     assert stored(things) == [{"n": 0, "held": True}]
 
 
