@@ -126,3 +126,11 @@ def test_a_terminal_gets_progress_and_a_table(totals, tmp_path):
                 shown += terminal.read(4096)
     assert "✓".encode() in shown
     assert b"2  2027-01-02" in shown
+
+
+def test_a_file_that_a_users_module_leaves_open_is_flushed(cli, write_flow, tmp_path):
+    write_flow("log = open('log.txt', 'w')\ndef run(data):\n    log.write('kept')", "keeping.py")
+    ran = cli("run", write_flow("steps: {a: {type: python_function, config: {import_path: 'keeping:run'}}}"))
+
+    assert ran.returncode == 0, ran.stderr
+    assert (tmp_path / "log.txt").read_text() == "kept"

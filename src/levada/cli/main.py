@@ -1,6 +1,5 @@
 """The `levada` command. A subcommand's module is imported only when it is used."""
 
-import atexit
 import gc
 import os
 import sys
@@ -52,9 +51,8 @@ def main() -> NoReturn:
     """Exit codes: 0 succeeded, 1 failed or cancelled, 2 invalid flow, input or usage, 3 waiting for a person."""
     # What has been imported lasts as long as the process, so the collector need never look at it.
     gc.freeze()
-    # Nor need it sweep so often while a large client is imported, or at all on the way out.
+    # Nor need it sweep so often while a large client is imported.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
     wants_json = "--json" in sys.argv
     try:
         code = levada.main(prog_name="levada", standalone_mode=False) or 0
