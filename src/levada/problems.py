@@ -21,6 +21,9 @@ PERMANENT_CODES = frozenset(
 )
 """Failures that another attempt cannot change."""
 
+NO_ITEMS_FAULT = frozenset({"outcome_unknown", "cluster_unavailable", "version_mismatch"})
+"""Failures that stop a loop or its batches even under `continue_on_error`."""
+
 
 class Failure(Exception):
     """Why a step could not do its work. The message says where, what, and what to do."""

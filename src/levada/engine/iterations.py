@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from levada.data.lazy import Lazy, holds_lazy, loaded
 from levada.node.context import Iteration
-from levada.problems import Failure
+from levada.problems import NO_ITEMS_FAULT, Failure
 from levada.store import entries
 
 if TYPE_CHECKING:
     from levada.engine.step import StepRun
 
 ROWS_AT_A_TIME = 2000
-_NO_ITEMS_FAULT = ("outcome_unknown", "cluster_unavailable", "version_mismatch")
 
 
 async def open_body(step: "StepRun", keep_going: bool) -> "Body":
@@ -71,7 +70,7 @@ class Body:
         except Failure as failure:
             error = scope.error or {"step": None, "code": failure.code, "message": run.masked(failure.message)}
             # Only a person may decide what becomes of a write whose outcome is unknown.
-            if not self._keep_going or failure.code in _NO_ITEMS_FAULT:
+            if not self._keep_going or failure.code in NO_ITEMS_FAULT:
                 raise _failure_of(index, failure) from None
         finally:
             step.inner.discard(scope)

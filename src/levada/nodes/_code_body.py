@@ -13,12 +13,13 @@ from levada.data.lazy import Lazy, loaded
 from levada.node import Context, Failure, Iteration
 from levada.nodes._calls import call_function
 from levada.nodes._passes import Unit
+from levada.problems import NO_ITEMS_FAULT
 from levada.workers import UserCode, functions, user_failure
 
 if TYPE_CHECKING:
     from levada.cluster.portions import Done, Portion
 
-_NO_ITEMS_FAULT = ("invalid_config", "outcome_unknown", "cluster_unavailable", "version_mismatch")
+_NEVER_PASSED_OVER = NO_ITEMS_FAULT | {"invalid_config"}
 
 
 class CodeBody:
@@ -170,7 +171,7 @@ def _name_of(index: int, item: Any) -> str:
 
 
 def _failed(failure: Failure, where: str, keep_going: bool) -> Iteration:
-    if not keep_going or failure.code in _NO_ITEMS_FAULT:
+    if not keep_going or failure.code in _NEVER_PASSED_OVER:
         raise user_failure(failure, where) from None
     return Iteration(None, {"step": None, "code": failure.code, "message": failure.message}, time())
 
